@@ -1,0 +1,42 @@
+"""Learned weighted finite-state transducers for speech and language."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, because importing numba would make `--help` slow.
+_HOMES = {
+    "Alignment": "edit.alignment",
+    "Alignments": "edit.alignment",
+    "EditModel": "edit.model",
+    "Error": "core.errors",
+    "FstArrays": "fst.arrays",
+    "Pairs": "core.pairs",
+    "load": "loading",
+    "read_pairs": "formats.pairs",
+    "score_alignments": "edit.evaluation",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from wfst_phon.core.errors import Error as Error
+    from wfst_phon.core.pairs import Pairs as Pairs
+    from wfst_phon.edit.alignment import Alignment as Alignment
+    from wfst_phon.edit.alignment import Alignments as Alignments
+    from wfst_phon.edit.evaluation import score_alignments as score_alignments
+    from wfst_phon.edit.model import EditModel as EditModel
+    from wfst_phon.formats.pairs import read_pairs as read_pairs
+    from wfst_phon.fst.arrays import FstArrays as FstArrays
+    from wfst_phon.loading import load as load
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""Symbols, packed batches, errors, files and the parallel map."""
