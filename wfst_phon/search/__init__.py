@@ -1,0 +1,1 @@
+"""Searches over plain arrays. Nothing here knows a model."""
