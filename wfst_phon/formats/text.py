@@ -1,0 +1,83 @@
+"""The reader for lines of tab-separated columns, in blocks that threads can parse apart."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from gzip import BadGzipFile
+
+import numpy as np
+
+from wfst_phon.core.batch import Batch
+from wfst_phon.core.errors import Error, line_error
+from wfst_phon.core.files import FilePath, display_name, open_text
+from wfst_phon.core.splitting import code_points
+
+BLOCK_CHARACTERS = 1 << 20
+MAX_LINE_CHARACTERS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines, each ending in a line feed."""
+
+    text: str
+    source: str
+    first_line: int
+
+    def error(self, row: int, message: str) -> Error:
+        return line_error(self.source, self.first_line + row, message)
+
+
+def read_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]:
+    source, line = display_name(path), 1
+    with open_text(path) as stream:
+        try:
+            while text := stream.read(1 if stream.isatty() else size):
+                rest = "" if text.endswith("\n") else stream.readline(MAX_LINE_CHARACTERS)
+                lines = text.count("\n")
+                if len(rest) == MAX_LINE_CHARACTERS:
+                    message = f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters"
+                    raise line_error(source, line + lines, message)
+                if not text.endswith("\n"):
+                    text, lines = text + rest.removesuffix("\n") + "\n", lines + 1
+                # Joined files carry byte-order marks within, and web pages zero-width spaces.
+                yield Block(text.replace("\ufeff", "").replace("\u200b", ""), source, line)
+                line += lines
+        except (BadGzipFile, EOFError, zlib.error) as error:
+            raise Error(f"{source}: not a whole gzip file ({error})") from None
+
+
+class Table:
+    """Finds a block's cells."""
+
+    def __init__(self, block: Block) -> None:
+        self.block = block
+        self._points = points = code_points(block.text)
+        # NUL betrays UTF-16 and binary files; surrogates are bytes that did not decode.
+        if not block.text.isascii() or "\0" in block.text:
+            bad = np.flatnonzero((points == 0) | (points >> 11 == 0xD800 >> 11))
+            if len(bad):
+                row = block.text.count("\n", 0, bad[0])
+                raise block.error(row, "not UTF-8 text; save the file as UTF-8")
+        self._ends = np.flatnonzero(points - np.uint32(ord("\t")) < 2)  # tabs and line feeds
+        self._starts = np.append(0, self._ends[:-1] + 1)
+        self._last = np.flatnonzero(points[self._ends] == ord("\n"))
+        self._first = np.append(0, self._last[:-1] + 1)
+        self.widths = self._last - self._first + 1  # how many cells each line has
+
+    def column(self, number: int, split: str = "space", *, onwards: bool = False) -> Batch:
+        """Column `number`, from 0, with `onwards` also all after it. A missing cell is empty."""
+        cell = np.minimum(self._first + number, self._last)
+        ends = self._ends[self._last if onwards else cell]
+        starts = np.where(number < self.widths, self._starts[cell], ends)
+        return Batch.from_spans(self.block.text, self._points, starts, ends, split)
+
+    def cells(self, row: int) -> list[str]:
+        start, end = self._starts[self._first[row]], self._ends[self._last[row]]
+        return [cell.strip() for cell in self.block.text[start:end].split("\t")]
+
+
+def read_symbols(path: FilePath, split: str = "space") -> set[str]:
+    """Every symbol that a file holds."""
+    batches = (Table(block).column(0, split, onwards=True) for block in read_blocks(path))
+    return {form for batch in batches for form in batch.forms[1:]}

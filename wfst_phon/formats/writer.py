@@ -1,0 +1,87 @@
+"""The writer for lines of tab-separated columns: from packed batches straight to bytes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wfst_phon.core.batch import Batch, offsets_of
+from wfst_phon.core.jit import kernel, u
+
+_TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
+
+
+def format_cost(cost: float) -> str:
+    """Up to six decimals, without trailing zeros: what `format_rows` writes."""
+    return f"{round(cost, 6) + 0.0:.6f}".rstrip("0").rstrip(".")
+
+
+def format_rows(
+    columns: Sequence[Batch], costs: np.ndarray | None, blank: np.ndarray, gap: str = "_"
+) -> memoryview:
+    """One line for each entry of `blank`: the columns, then any cost, or nothing if it is set."""
+    pieces: list[bytes] = []
+    ids = [np.empty(0, np.uint32)]
+    offsets = np.empty((len(columns), len(blank) + 1), np.int64)
+    for number, column in enumerate(columns):
+        offsets[number] = column.offsets + sum(map(len, ids))
+        ids.append(column.ids + np.uint32(len(pieces)))
+        pieces += [symbol.encode() for symbol in (gap, *column.spellings[1:])]
+    symbols = np.concatenate(ids)
+    lengths = np.array([len(piece) for piece in pieces], np.int64)
+    short = lengths.max(initial=0) <= 16  # then a loose bound on the size is quicker, and harmless
+    size = len(symbols) * 17 if short else (lengths + 1)[symbols].sum()
+    out = np.empty(size + len(blank) * (len(columns) + 24), np.uint8)
+    millionths = np.rint(np.empty(0) if costs is None else costs * 1e6).astype(np.int64)
+    letters = np.frombuffer(b"".join(pieces), np.uint8)
+    return out[
+        : _write(symbols, offsets, letters, offsets_of(lengths), millionths, blank, out)
+    ].data
+
+
+@kernel
+def _write(
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    letters: np.ndarray,
+    spans: np.ndarray,
+    millionths: np.ndarray,
+    blank: np.ndarray,
+    out: np.ndarray,
+) -> int:
+    at = 0
+    for row in range(len(blank)):
+        if blank[row]:
+            out[u(at)] = _NEWLINE
+            at += 1
+            continue
+        for column in range(len(offsets)):
+            first, end = offsets[column, row], offsets[column, row + 1]
+            for position in range(first, end):
+                symbol = ids[u(position)]
+                letter, stop = spans[symbol], spans[symbol + np.uint32(1)]
+                while letter < stop:
+                    out[u(at)] = letters[u(letter)]
+                    at, letter = at + 1, letter + 1
+                out[u(at)] = _SPACE
+                at += 1
+            at += first == end
+            out[u(at - 1)] = _TAB
+        if len(millionths):
+            value = millionths[row]
+            if value < 0:
+                out[u(at)], at, value = _MINUS, at + 1, -value
+            decimals = 6
+            while decimals and value % 10 == 0:
+                decimals, value = decimals - 1, value // 10
+            digits, rest = 1, value
+            while rest >= 10:
+                digits, rest = digits + 1, rest // 10
+            width = max(digits, decimals + 1) + (decimals > 0)
+            for place in range(width):
+                if decimals and place == decimals:
+                    out[u(at + width - 1 - place)] = _POINT
+                else:
+                    out[u(at + width - 1 - place)], value = _ZERO + value % 10, value // 10
+            at += width + 1
+        out[u(at - 1)] = _NEWLINE
+    return at

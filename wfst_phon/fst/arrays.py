@@ -1,0 +1,123 @@
+"""Machines as flat arrays, to and from `pynini.Fst`.
+
+OpenFst's const layout is a compressed sparse row matrix, so both directions copy bytes, and
+neither loops over arcs in Python.
+"""
+
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wfst_phon.core.errors import Error, log
+from wfst_phon.fst.backend import require_pynini
+
+_WEIGHTS = {"standard": "<f4", "log": "<f4", "log64": "<f8"}
+_MAGIC = 2125659606
+_CONST_VERSION = 2
+_EXPANDED = 1  # the only property that we claim, since OpenFst trusts claims unchecked
+_HEADER_END = struct.Struct("<iiQqqq")  # version, flags, properties, start, states, arcs
+_EPSILON_NAMES = {"eps", "epsilon", "ε", "@0@", "@_epsilon_symbol_@"}
+
+
+def arc_dtype(arc_type: str = "standard") -> np.dtype:
+    """The record for one arc, as OpenFst lays it out."""
+    if arc_type not in _WEIGHTS:
+        raise Error(f"arc type is standard, log or log64, not {arc_type!r}")
+    weight = ("weight", _WEIGHTS[arc_type])
+    return np.dtype([("input", "<i4"), ("output", "<i4"), weight, ("target", "<i4")], align=True)
+
+
+def _state_dtype(arc_type: str) -> np.dtype:
+    counts = [(name, "<u4") for name in ("first", "arcs", "input_epsilons", "output_epsilons")]
+    return np.dtype([("final", _WEIGHTS[arc_type]), *counts])
+
+
+def _header_start(arc_type: str) -> bytes:
+    names = (struct.pack("<i", len(name)) + name.encode() for name in ("const", arc_type))
+    return struct.pack("<i", _MAGIC) + b"".join(names)
+
+
+@dataclass(frozen=True, eq=False)
+class FstArrays:
+    """State `s` has the arcs `arcs[offsets[s]:offsets[s + 1]]`. Label 0 is epsilon."""
+
+    start: int  # -1 in an empty machine
+    final: np.ndarray  # by state; infinite where it is not final
+    offsets: np.ndarray
+    arcs: np.ndarray  # records with the fields input, output, weight and target
+    input_symbols: dict[int, str] | None = None
+    output_symbols: dict[int, str] | None = None
+    arc_type: str = "standard"
+
+    @classmethod
+    def from_fst(cls, fst: Any) -> "FstArrays":
+        require_pynini()
+        import pywrapfst
+
+        bare = fst.copy().set_input_symbols(None).set_output_symbols(None)
+        data = pywrapfst.convert(bare, "const").write_to_string()
+        arc_type = fst.arc_type()
+        at = len(_header_start(arc_type))
+        *_, start, state_count, arc_count = _HEADER_END.unpack_from(data, at)
+        at += _HEADER_END.size
+        states = np.frombuffer(data, _state_dtype(arc_type), state_count, at)
+        return cls(
+            start,
+            states["final"].copy(),
+            np.append(states["first"].astype(np.int64), arc_count),
+            np.frombuffer(data, arc_dtype(arc_type), arc_count, at + states.nbytes).copy(),
+            _names(fst.input_symbols()),
+            _names(fst.output_symbols()),
+            arc_type,
+        )
+
+    def to_fst(self) -> Any:
+        pynini = require_pynini()
+        arcs = np.ascontiguousarray(self.arcs, arc_dtype(self.arc_type))
+        self._check(arcs)
+        states = np.zeros(len(self.final), _state_dtype(self.arc_type))
+        states["final"], states["first"] = self.final, self.offsets[:-1]
+        states["arcs"] = np.diff(self.offsets)
+        for side in ("input", "output"):
+            before = np.searchsorted(np.flatnonzero(arcs[side] == 0), self.offsets)
+            states[f"{side}_epsilons"] = np.diff(before)
+        sizes = _HEADER_END.pack(_CONST_VERSION, 0, _EXPANDED, self.start, len(states), len(arcs))
+        parts: list[Any] = [_header_start(self.arc_type), sizes, states.data, arcs.data]
+        fst = pynini.Fst.read_from_string(b"".join(parts))
+        fst.set_input_symbols(_table(self.input_symbols, "input"))
+        return fst.set_output_symbols(_table(self.output_symbols, "output"))
+
+    def _check(self, arcs: np.ndarray) -> None:
+        """OpenFst would read out of bounds, rather than refuse."""
+        states, offsets = len(self.final), self.offsets
+        if not (
+            len(offsets) == states + 1
+            and (offsets[0], offsets[-1]) == (0, len(arcs))
+            and (np.diff(offsets) >= 0).all()
+            and -1 <= self.start < states
+            and ((arcs["target"] >= 0) & (arcs["target"] < states)).all()
+        ):
+            raise Error("the arrays are not a machine: an offset or a state is out of range")
+
+
+def _names(table: Any) -> dict[int, str] | None:
+    if table is None:
+        return None
+    names = dict(table)
+    if names.get(0, "eps").strip("<>").lower() not in _EPSILON_NAMES:
+        log.warning(
+            f"the symbol table gives {names[0]!r} label 0, which OpenFst reads as epsilon; "
+            "if it is a real symbol, number the symbols from 1"
+        )
+    return names
+
+
+def _table(names: dict[int, str] | None, title: str) -> Any:
+    if names is None:
+        return None
+    table = require_pynini().SymbolTable(title)
+    for label, name in names.items():
+        table.add_symbol(name, label)
+    return table
