@@ -1,0 +1,1 @@
+"""Edit models: training, weights, alignments and compilation."""

@@ -1,0 +1,139 @@
+"""Expectation-maximisation for stochastic edit distance (Ristad and Yianilos 1998)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wfst_phon.core.batch import Batch
+from wfst_phon.core.errors import Error
+from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.parallel import progress_bar
+from wfst_phon.core.symbols import UNKNOWN
+from wfst_phon.edit.alphabets import Alphabets
+from wfst_phon.edit.estimation import SMOOTHED, UNSMOOTHED, Estimator
+from wfst_phon.edit.prior import Prior
+from wfst_phon.search.edit_weights import EditWeights, pack_keys, plain_weights, unpack_keys
+from wfst_phon.search.pair import Counts, IndexedWeights, PairSearch, check_size, training_bytes
+
+METHODS = ("conditional", "joint")
+MAX_MIXTURE = 32
+MAX_HISTORY = 4
+
+
+@dataclass
+class Settings:
+    """The arguments of `EditModel.train` that shape the model."""
+
+    method: str
+    tied: int
+    mixture: int
+    history: int
+    smoothing: bool
+    iterations: int
+    tolerance: float = 1e-3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.tied = self.mixture if self.tied is True else int(self.tied)
+        if self.method not in METHODS:
+            raise Error(f"method is conditional or joint, not {self.method!r}")
+        for name, low, high in (
+            ("mixture", 1, MAX_MIXTURE),
+            ("tied", 0, self.mixture),
+            ("history", 0, MAX_HISTORY),
+            ("iterations", 1, 100_000),
+        ):
+            if not low <= getattr(self, name) <= high:
+                raise Error(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+        if self.tied and self.history:
+            raise Error("a tied model has no history; choose one of the two")
+
+
+def train(
+    pairs: Pairs, settings: Settings, jobs: int | None, progress: bool
+) -> tuple[Alphabets, EditWeights, int, list[float]]:
+    """Returns the model, the number of pairs used, and their mean cost at each iteration.
+
+    A memoryless model comes first. It is then split into components, and then remembers one more
+    edit at a time, with EM run to convergence at each stage.
+    """
+    pairs = _prepare(pairs, settings)
+    v_counts, w_counts = _frequencies(pairs.v, pairs.counts), _frequencies(pairs.w, pairs.counts)
+    alphabets = _alphabets(v_counts, w_counts, merge=settings.tied > 0)
+    output_counts = np.zeros(len(alphabets.table))
+    output_counts[[alphabets.outputs[symbol] for symbol in w_counts]] = list(w_counts.values())
+    prior = Prior(alphabets, output_counts)
+    smoothing = SMOOTHED if settings.smoothing else UNSMOOTHED
+    ids = alphabets.number(pairs.v.forms[1:], pairs.w.forms[1:])
+    trace: list[float] = []
+
+    def estimator_for(tied: list[bool]) -> Estimator:
+        inputs = np.array([UNKNOWN, *alphabets.inputs.values()])
+        return Estimator(prior, inputs, tied, settings.method == "conditional", smoothing)
+
+    def converge(estimator: Estimator, weights: EditWeights) -> tuple[EditWeights, Counts]:
+        previous = np.inf
+        for _ in range(settings.iterations):
+            search = PairSearch(IndexedWeights(weights), pairs, *ids)
+            cost, counts = search.expected_counts(smoothing.floor / 100, jobs, advance)
+            weights = estimator.estimate(counts)
+            trace.append(cost / float(pairs.counts.sum()))
+            if abs(previous - cost) < settings.tolerance * cost:
+                break
+            previous = cost
+        return weights, counts
+
+    tied = [k < settings.tied for k in range(settings.mixture)]
+    estimator = estimator_for([all(tied)])
+    if settings.smoothing:
+        weights = estimator.estimate(Counts(np.empty(0, np.int64), np.empty(0)))
+    else:
+        uniform = np.log((len(alphabets.inputs) + 1) * (len(alphabets.outputs) + 1))
+        weights = plain_weights(len(output_counts), {}, default=uniform, match=uniform, end=uniform)
+    with progress_bar("learning", "pairs", show=progress) as advance:
+        weights, counts = converge(estimator, weights)
+        if settings.mixture > 1:
+            estimator = estimator_for(tied)
+            weights, counts = converge(estimator, estimator.estimate(_split(counts, settings)))
+        for _ in range(settings.history):
+            estimator.remember_more(counts, weights)
+            weights, counts = converge(estimator, estimator.estimate(counts))
+    return alphabets, weights, len(pairs), trace
+
+
+def _prepare(pairs: Pairs, settings: Settings) -> Pairs:
+    """The pairs that carry evidence, in the order that is quickest to search."""
+    cells = pairs.cells * (pairs.counts > 0)
+    rows = np.flatnonzero(cells > 1)
+    if len(rows) == 0:
+        raise Error(f"{pairs.source or 'the input'} holds no pairs to learn from")
+    check_size(pairs, cells, training_bytes(settings.mixture, settings.history))
+    # With equal lengths side by side, the processor predicts where each loop ends.
+    shape = np.minimum(pairs.v.lengths[rows], 255) << 8 | np.minimum(pairs.w.lengths[rows], 255)
+    pairs = pairs.take(rows[np.argsort(shape.astype(np.uint16), kind="stable")])
+    # Smoothing takes counts as numbers of sightings, which relative frequencies are not.
+    return Pairs(pairs.v, pairs.w, pairs.counts / min(1.0, pairs.counts.mean()))
+
+
+def _frequencies(batch: Batch, counts: np.ndarray) -> dict[str, float]:
+    totals = np.bincount(batch.ids, np.repeat(counts, batch.lengths))
+    found: dict[str, float] = {}
+    for number in np.flatnonzero(totals).tolist():
+        found[batch.forms[number]] = found.get(batch.forms[number], 0) + totals[number]
+    return found
+
+
+def _alphabets(v: dict[str, float], w: dict[str, float], merge: bool) -> Alphabets:
+    """Where the sides mostly share their symbols, one seen on either is known on both."""
+    shared = sum(count + w[symbol] for symbol, count in v.items() if symbol in w)
+    if merge or 2 * shared > sum(v.values()) + sum(w.values()):
+        v = w = v | w
+    return Alphabets(v, w)
+
+
+def _split(counts: Counts, settings: Settings) -> Counts:
+    """Shares each count unevenly among the components, since equal ones would never part."""
+    _, a, b = unpack_keys(counts.keys)
+    shares = np.random.default_rng(settings.seed).dirichlet(np.ones(settings.mixture), len(a)).T
+    keys = pack_keys(np.arange(settings.mixture)[:, None], a, b)
+    return Counts(keys.ravel(), (counts.values * shares).ravel())
