@@ -140,7 +140,8 @@ class Estimator:
             r, state_backoff, _ = self.smoothing.interpolate(row_counts, row_state, lower_r, False)
             states, weight = row_state[ends], r
             if self.conditional:
-                weight = np.where(inserts, r, np.bincount(row_state, r * ~inserts)[row_state])
+                onward = 1 - np.bincount(row_state, r * inserts)[row_state]
+                weight = np.where(inserts, r, np.maximum(onward, r))  # lest it round to zero
             final[states] = weight[ends]
             if above is None:
                 scale = weight / totals[row_state, np.where(ends, EPSILON, row_a)]

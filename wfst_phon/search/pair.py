@@ -6,7 +6,7 @@ differ. This module chooses between the two sets of kernels, which give the same
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ MAX_BYTES = 6e9  # for searching one pair
 _CHUNK_CELLS = 1 << 20
 _SMALL_TABLE, _LARGEST_TABLE = 1 << 16, 1 << 23
 _NOTHING = np.empty(0)
+_Job = tuple[
+    EditWeights, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, pair_lattice.Lattice
+]
 
 
 class Paths(NamedTuple):
@@ -238,7 +241,7 @@ class PairSearch:
         keys = pack_keys(self.model.weights.start[component], inputs, self.outputs[b])
         return costs, Counts(keys, counts[seen])
 
-    def _lattice_job(self, part: slice) -> Any:
+    def _lattice_job(self, part: slice) -> _Job:
         """The leading arguments of both lattice kernels, which work in the model's own ids."""
         v, v_at, w, w_at = self._sides(part)
         return (
@@ -253,7 +256,7 @@ class PairSearch:
 
     def _lattice_best(self, part: slice, top: int) -> Paths:
         job = self._lattice_job(part)
-        v, w, lattice = job[2::2]
+        _, _, v, _, w, _, lattice = job
         each = self.model.components * top
         shape = part.stop - part.start, self.model.components, top
         costs, lengths = np.empty(shape), np.empty(shape, np.int64)

@@ -1,0 +1,3 @@
+from wfst_phon.cli.main import run
+
+run()

@@ -1,0 +1,1 @@
+"""Thin commands. They import the library inside their bodies, to keep `--help` quick."""

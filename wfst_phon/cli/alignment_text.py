@@ -1,0 +1,49 @@
+"""The ways in which commands print alignments."""
+
+import shutil
+from dataclasses import dataclass
+
+import numpy as np
+
+from wfst_phon.cli.streaming import Text, json_lines
+from wfst_phon.core.pairs import Pairs
+from wfst_phon.edit.alignment import Alignments
+from wfst_phon.formats.writer import format_cost, format_rows
+
+
+@dataclass(frozen=True)
+class Style:
+    form: str
+    gap: str
+    costs: bool
+    ranked: bool  # several answers to a line, so blank lines need none
+
+    def check(self, pairs: Pairs) -> None:
+        """Refuses data that could not be told from padding."""
+        rows = [side.first_row_with(self.gap) for side in (pairs.v, pairs.w)]
+        if self.form != "jsonl" and rows != [None, None]:
+            raise pairs.error(
+                min(row for row in rows if row is not None),
+                f"the data hold the gap symbol {self.gap!r}; choose another with --gap",
+            )
+
+    def text(self, found: Alignments, blank: np.ndarray) -> Text:
+        """`blank` marks the pairs that stand for blank lines."""
+        if self.ranked:
+            found = found.take(np.flatnonzero(~blank[found.rows]))
+        blank = blank[found.rows]
+        if self.form == "tsv":
+            return format_rows(found.padded(), found.costs if self.costs else None, blank, self.gap)
+        if self.form == "jsonl":
+            lines = (found.rows + found.pairs.first_line).tolist()
+            return json_lines(
+                {"line": line, "links": links, "cost": None if empty else round(cost, 6)}
+                for line, (links, cost), empty in zip(lines, found, blank.tolist(), strict=True)
+            )
+        width = shutil.get_terminal_size((100, 24)).columns
+        return "".join(
+            alignment.view(self.gap, width)
+            + (f"\ncost {format_cost(alignment.cost)}\n\n" if self.costs else "\n\n")
+            for alignment, empty in zip(found, blank.tolist(), strict=True)
+            if not empty
+        ).encode()

@@ -1,0 +1,212 @@
+"""The commands that learn and apply edit costs. They import late, to keep `--help` quick."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wfst_phon.cli import options
+
+if TYPE_CHECKING:
+    from wfst_phon.edit.model import EditModel
+
+
+def given_costs(model: str | None, cost: float | None) -> "EditModel":
+    """The model that `-m` or `--cost` names; with neither, Levenshtein's."""
+    if model is not None and cost is not None:
+        raise click.UsageError("give either --model or --cost")
+    from wfst_phon.edit.model import EditModel
+    from wfst_phon.loading import load
+
+    if model is not None:
+        return load(model)
+    return EditModel.from_costs(default=1 if cost is None else cost)
+
+
+@click.command("edit")
+@options.sources
+@options.model_output
+@click.option(
+    "--method",
+    type=click.Choice(["conditional", "joint"]),
+    default="conditional",
+    show_default=True,
+    help="Model p(w | v), or p(v, w).",
+)
+@click.option("--tied", is_flag=True, help="One cost for each kind of edit.")
+@click.option("--mixture", default=1, metavar="K", help="Mix K components.")
+@click.option("--tied-components", default=0, metavar="N", help="Tie only N of the components.")
+@click.option("--history", default=0, metavar="M", help="Remember the last M edits.")
+@click.option("--no-smoothing", is_flag=True, help="Plain maximum likelihood, as in the paper.")
+@click.option("--iterations", default=50, metavar="N", help="At most N in each stage of EM.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Starts a mixture.")
+@options.split()
+@options.jobs
+def train_edit(
+    sources: list[str],
+    output: str,
+    tied: bool,
+    tied_components: int,
+    no_smoothing: bool,
+    split: str,
+    jobs: int | None,
+    **settings: Any,
+) -> None:
+    """Learn edit costs from lines `v<TAB>w` or `v<TAB>w<TAB>count`.
+
+    \b
+    Example:
+      wfst-phon train edit data/spelling.tsv -o spelling.wfst
+    """
+    from wfst_phon.core.files import check_output
+    from wfst_phon.core.pairs import Pairs
+    from wfst_phon.edit.model import EditModel
+    from wfst_phon.edit.training import Settings
+    from wfst_phon.formats.pairs import read_pairs
+
+    settings |= {"tied": tied or tied_components, "smoothing": not no_smoothing}
+    try:
+        Settings(**settings)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    check_output(output, sources)
+    pairs = Pairs.concatenate([read_pairs(source, split=split) for source in sources])
+    EditModel.train(pairs, **settings, jobs=jobs, progress=True).save(output)
+
+
+@click.command()
+@options.source
+@options.model("Edit costs. Default: learn them from the input.")
+@options.cost
+@click.option("--costs", is_flag=True, help="Print each alignment's cost after it.")
+@options.top("Print the K best alignments of each pair, with costs.")
+@options.gap
+@options.split()
+@options.output_format("view")
+@options.engine
+@options.jobs
+@options.output
+def align(
+    source: str,
+    model: str | None,
+    cost: float | None,
+    costs: bool,
+    top: int | None,
+    gap: str,
+    split: str,
+    form: str,
+    engine: str,
+    jobs: int | None,
+    output: str,
+) -> None:
+    """Align the two sides of each line `v<TAB>w`.
+
+    Prints both sides padded with gaps or, with `--format view`, one above the other.
+
+    \b
+    Example:
+      wfst-phon align data/spelling.tsv --format view
+    """
+    from wfst_phon.cli import alignment_text
+    from wfst_phon.cli.streaming import Text, stream
+    from wfst_phon.core.files import check_output
+    from wfst_phon.core.pairs import Pairs
+    from wfst_phon.core.parallel import ordered_map
+    from wfst_phon.edit.model import EditModel
+    from wfst_phon.formats.pairs import PairLines, pair_blocks, parse_pairs
+    from wfst_phon.formats.text import BLOCK_CHARACTERS, Block
+
+    style = alignment_text.Style(form, gap, costs or top is not None, ranked=top is not None)
+    check_output(output, [source, model])
+    blocks = pair_blocks(source, BLOCK_CHARACTERS // (top or 1))
+
+    def parse(block: Block) -> PairLines:
+        lines = parse_pairs(block, split)
+        style.check(lines.pairs)
+        return lines
+
+    def answer(lines: PairLines) -> tuple[int, Text]:
+        found = edits.align_many(lines.pairs, top=top or 1, engine=engine, jobs=1)
+        return len(lines.pairs), style.text(found, lines.blank)
+
+    if model is not None or cost is not None:
+        edits = given_costs(model, cost)
+        stream(lambda block: answer(parse(block)), blocks, output, jobs)
+        return
+    parsed = list(ordered_map(parse, blocks, jobs))
+    pairs = Pairs.concatenate([lines.pairs for lines in parsed])
+    if pairs.counts.any():
+        edits = EditModel.train(pairs, jobs=jobs, progress=True)
+    else:
+        edits = EditModel.from_costs()
+    stream(answer, parsed, output, jobs)
+
+
+@click.command()
+@options.source
+@options.model("Edit costs. Default: Levenshtein's.")
+@options.cost
+@click.option("--sum", "total", is_flag=True, help="The cost of all paths, not of the best.")
+@options.split()
+@options.output_format()
+@options.engine
+@options.jobs
+@options.output
+def distance(
+    source: str,
+    model: str | None,
+    cost: float | None,
+    total: bool,
+    split: str,
+    form: str,
+    engine: str,
+    jobs: int | None,
+    output: str,
+) -> None:
+    """Print the edit distance for each line `v<TAB>w`.
+
+    \b
+    Example:
+      printf 'kitten\\tsitting\\n' | wfst-phon distance --split chars
+    """
+    from wfst_phon.cli.streaming import Text, json_lines, stream
+    from wfst_phon.core.files import check_output
+    from wfst_phon.formats.pairs import pair_blocks, parse_pairs
+    from wfst_phon.formats.text import Block
+    from wfst_phon.formats.writer import format_rows
+
+    edits = given_costs(model, cost)
+    check_output(output, [source, model])
+
+    def answer(block: Block) -> tuple[int, Text]:
+        pairs, blank = parse_pairs(block, split)
+        found = edits.distance_many(pairs, sum=total, engine=engine, jobs=1)
+        if form == "tsv":
+            return len(pairs), format_rows([], found, blank)
+        return len(pairs), json_lines(
+            {"line": line, "v": v, "w": w, "cost": None if empty else round(value, 6)}
+            for line, (v, w, value, empty) in enumerate(
+                zip(pairs.v, pairs.w, found.tolist(), blank.tolist(), strict=True), block.first_line
+            )
+        )
+
+    stream(answer, pair_blocks(source), output, jobs)
+
+
+@click.command("alignment")
+@click.argument("gold")
+@click.argument("system", default="-")
+@options.gap
+@options.output_format()
+def evaluate_alignment(gold: str, system: str, gap: str, form: str) -> None:
+    """Compare two files of padded pairs, as `align` prints them. Scores are percentages.
+
+    \b
+    Example:
+      wfst-phon align data/spelling.tsv | wfst-phon evaluate alignment data/spelling.gold.tsv
+    """
+    from wfst_phon.cli.streaming import report
+    from wfst_phon.edit.evaluation import score_alignments
+    from wfst_phon.formats.pairs import read_pairs
+
+    scores = score_alignments(read_pairs(gold), read_pairs(system), gap=gap)._asdict()
+    report({k: v if k == "pairs" else round(100 * v, 2) for k, v in scores.items()}, form)

@@ -1,0 +1,116 @@
+"""The `wfst-phon` command: its tree of subcommands, and how failures become one line."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+
+import click
+
+from wfst_phon import __version__
+from wfst_phon.cli import edit, models
+from wfst_phon.core.errors import Error, log
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def main() -> None:
+    """Learned weighted finite-state transducers for speech and language.
+
+    Symbols are separated by spaces, and columns by tabs. Input is a UTF-8 file, a .gz, or standard
+    input.
+
+    \b
+    Example:
+      wfst-phon align data/spelling.tsv
+    """
+
+
+@main.group()
+def train() -> None:
+    """Learn a model and save it.
+
+    \b
+    Example:
+      wfst-phon train edit data/spelling.tsv -o spelling.wfst
+    """
+
+
+@main.group()
+def evaluate() -> None:
+    """Score a system's output against a reference.
+
+    \b
+    Example:
+      wfst-phon evaluate alignment data/spelling.gold.tsv aligned.tsv
+    """
+
+
+for command in (edit.align, edit.distance, models.export, models.info):
+    main.add_command(command)
+train.add_command(edit.train_edit)
+evaluate.add_command(edit.evaluate_alignment)
+
+
+class _Notices(logging.Handler):
+    """Prints each distinct notice once, however many blocks of input give rise to it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = record.getMessage()
+        if message not in self.seen:
+            self.seen.add(message)
+            _say(message)
+
+
+def _say(message: str) -> None:
+    line = f"wfst-phon: {' '.join(message.splitlines())}\n"
+    click.echo(line.encode(errors="backslashreplace"), err=True, nl=False)
+
+
+def call(arguments: list[str]) -> int:
+    """Runs one command line. Returns 0, 1 for bad data, or 2 for a wrong call."""
+    notices = _Notices()
+    log.addHandler(notices)
+    try:
+        # Not `main()`, which would print several lines for a wrong call and for Ctrl-C.
+        with main.make_context("wfst-phon", arguments) as context:
+            main.invoke(context)
+        return 0
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "wfst-phon"
+        _say(f"{' '.join(error.format_message().split()).rstrip('.')} (see `{path} --help`)")
+        return 2
+    except BrokenPipeError:
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except Error as error:
+        _say(str(error))
+    except OSError as error:
+        _say(f"{error.filename}: {error.strerror}" if error.filename else str(error.strerror))
+    except MemoryError:
+        _say("out of memory; use fewer --jobs, or cut the input into pieces")
+    finally:
+        log.removeHandler(notices)
+    return 1
+
+
+def run() -> None:
+    if "_WFST_PHON_COMPLETE" in os.environ:
+        main(prog_name="wfst-phon")
+    # numpy's idle BLAS threads would compete with ours.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = call(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+    # A normal exit would wait for running kernels, and spend 0.2 s taking numba apart.
+    os._exit(status)

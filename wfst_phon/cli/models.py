@@ -1,0 +1,87 @@
+"""The commands that take any saved model."""
+
+import click
+
+from wfst_phon.cli import options
+
+
+@click.command()
+@click.argument("model")
+@click.option("-o", "--output", required=True, metavar="FILE", help="Where to write the machine.")
+@click.option(
+    "--target",
+    type=click.Choice(["openfst"]),
+    default="openfst",
+    expose_value=False,
+    help="The tool whose conventions to follow.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["binary", "text"]),
+    help="Text comes with .isyms and .osyms tables. Default: text if FILE ends in .txt or .att.",
+)
+@click.option(
+    "--arc-type",
+    type=click.Choice(["standard", "log", "log64"]),
+    default="standard",
+    show_default=True,
+    help="The semiring.",
+)
+@click.option("--inputs", metavar="FILE", help="Read only the symbols in this file.")
+@click.option("--outputs", metavar="FILE", help="Write only the symbols in this file.")
+@options.split()
+def export(
+    model: str,
+    output: str,
+    form: str | None,
+    arc_type: str,
+    inputs: str | None,
+    outputs: str | None,
+    split: str,
+) -> None:
+    """Write a model as an OpenFst machine with symbol tables.
+
+    \b
+    Example:
+      wfst-phon export spelling.wfst -o spelling.fst
+    """
+    from wfst_phon.core.files import check_output
+    from wfst_phon.core.splitting import column_modes
+    from wfst_phon.formats.openfst import write_binary, write_text
+    from wfst_phon.formats.text import read_symbols
+    from wfst_phon.loading import load
+
+    if form is None:
+        form = "text" if output.removesuffix(".gz").endswith((".txt", ".att")) else "binary"
+    if form == "text" and output == "-":
+        raise click.UsageError("text comes with two symbol tables, so -o must name a file")
+    check_output(output, [model, inputs, outputs])
+    reads, writes = (
+        None if path is None else read_symbols(path, mode)
+        for path, mode in zip((inputs, outputs), column_modes(split, 2), strict=True)
+    )
+    fst = load(model).to_fst(inputs=reads, outputs=writes, arc_type=arc_type)
+    (write_text if form == "text" else write_binary)(fst, output)
+
+
+@click.command()
+@click.argument("model")
+@click.option("--heatmap", metavar="FILE", help="Draw the edit costs, as .png, .svg or .pdf.")
+@options.output_format()
+def info(model: str, heatmap: str | None, form: str) -> None:
+    """Describe a model.
+
+    \b
+    Example:
+      wfst-phon info spelling.wfst --heatmap costs.png
+    """
+    from wfst_phon.cli.streaming import report
+    from wfst_phon.loading import load
+
+    loaded = load(model)
+    if heatmap is not None:
+        from wfst_phon.core.figures import save_figure
+
+        save_figure(loaded.heatmap(), heatmap)
+    report(loaded.info(), form)

@@ -1,0 +1,45 @@
+"""Answering input block by block, so that memory does not grow with it."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from wfst_phon.core.files import open_output
+from wfst_phon.core.parallel import ordered_map, progress_bar
+
+T = TypeVar("T")
+
+Text = bytes | memoryview
+
+
+def stream(
+    answer: Callable[[T], tuple[int, Text]], blocks: Iterable[T], output: str, jobs: int | None
+) -> None:
+    """Writes the answers in order. `answer` returns the lines that it read, and its text."""
+    on_screen = output == "-" and sys.stdout.isatty()
+    if on_screen and sys.stdin.isatty():  # someone may be typing, so do not read ahead
+        jobs = 1
+    with open_output(output) as out, progress_bar("", "lines", show=not on_screen) as advance:
+        for lines, text in ordered_map(answer, blocks, jobs):
+            out.write(text)
+            out.flush()
+            advance(lines)
+
+
+def json_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    return "".join(f"{encode(record)}\n" for record in records).encode()
+
+
+def report(facts: Mapping[str, Any], form: str, output: str = "-") -> None:
+    """Prints `name⇥value` lines, or one JSON record."""
+    rows = "".join(f"{name}\t{_plain(value)}\n" for name, value in facts.items())
+    with open_output(output) as out:
+        out.write(json_lines([facts]) if form == "jsonl" else rows.encode())
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_plain, value))
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
