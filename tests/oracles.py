@@ -97,3 +97,26 @@ class Scorer:
     def total(self, v, w):
         paths = (path for links in all_alignments(v, w) for path in self.paths(links))
         return -math.log(sum(math.exp(-cost) for cost, _ in paths))
+
+
+def random_costs(seed, radius=0, choices=(0, 0.25, 0.5, 1, 1.75)):
+    """A table with free edits, dear identities and, given a radius, costs in context."""
+    rng = random.Random(seed)
+    edits = [(a, b) for a in [None, *"abc"] for b in [None, *"abd"] if a or b]
+    costs = {edit: rng.choice(choices) for edit in rng.sample(edits, 10)}
+    for _ in range(150 * radius):
+        a, b = rng.choice(edits)
+        near = [[*random_sequence(rng, "abc", radius), *[None] * radius][:radius] for _ in "lr"]
+        costs[(*near[0][::-1], a, *near[1]), b] = rng.choice(choices)
+    return costs
+
+
+def table_cost(costs, radius, links):
+    """An alignment's cost under `EditModel.from_costs(costs)`."""
+    v = [None] * radius + [a for a, _ in links if a] + [None] * radius
+    total, at = 0, radius
+    for a, b in links:
+        window = (*v[at - radius : at], a, *v[at + bool(a) :][:radius])
+        total += costs.get((window, b), costs.get((a, b), a != b))
+        at += bool(a)
+    return total

@@ -12,10 +12,16 @@ _HOMES = {
     "EditModel": "edit.model",
     "Error": "core.errors",
     "FstArrays": "fst.arrays",
+    "Guess": "recognition.model",
+    "Lexicon": "lexicon.model",
+    "Match": "edit.matches",
+    "Matches": "edit.matches",
     "Pairs": "core.pairs",
+    "Recognizer": "recognition.model",
     "load": "loading",
     "read_pairs": "formats.pairs",
     "score_alignments": "edit.evaluation",
+    "score_recognition": "recognition.evaluation",
 }
 __all__ = list(_HOMES)
 
@@ -25,10 +31,16 @@ if TYPE_CHECKING:
     from wfst_phon.edit.alignment import Alignment as Alignment
     from wfst_phon.edit.alignment import Alignments as Alignments
     from wfst_phon.edit.evaluation import score_alignments as score_alignments
+    from wfst_phon.edit.matches import Match as Match
+    from wfst_phon.edit.matches import Matches as Matches
     from wfst_phon.edit.model import EditModel as EditModel
     from wfst_phon.formats.pairs import read_pairs as read_pairs
     from wfst_phon.fst.arrays import FstArrays as FstArrays
+    from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
+    from wfst_phon.recognition.evaluation import score_recognition as score_recognition
+    from wfst_phon.recognition.model import Guess as Guess
+    from wfst_phon.recognition.model import Recognizer as Recognizer
 
 
 def __getattr__(name: str) -> Any:

@@ -18,8 +18,21 @@ def given_costs(model: str | None, cost: float | None) -> "EditModel":
     from wfst_phon.loading import load
 
     if model is not None:
-        return load(model)
+        return load(model, "edit")
     return EditModel.from_costs(default=1 if cost is None else cost)
+
+
+def checked_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """The training options as `EditModel.train` takes them."""
+    from wfst_phon.edit.training import Settings
+
+    some = given.pop("tied_components")
+    given |= {"tied": given["tied"] or some, "smoothing": not given.pop("no_smoothing")}
+    try:
+        Settings(**given)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    return given
 
 
 @click.command("edit")
@@ -32,21 +45,12 @@ def given_costs(model: str | None, cost: float | None) -> "EditModel":
     show_default=True,
     help="Model p(w | v), or p(v, w).",
 )
-@click.option("--tied", is_flag=True, help="One cost for each kind of edit.")
-@click.option("--mixture", default=1, metavar="K", help="Mix K components.")
-@click.option("--tied-components", default=0, metavar="N", help="Tie only N of the components.")
-@click.option("--history", default=0, metavar="M", help="Remember the last M edits.")
-@click.option("--no-smoothing", is_flag=True, help="Plain maximum likelihood, as in the paper.")
-@click.option("--iterations", default=50, metavar="N", help="At most N in each stage of EM.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Starts a mixture.")
+@options.edit_training
 @options.split()
 @options.jobs
 def train_edit(
     sources: list[str],
     output: str,
-    tied: bool,
-    tied_components: int,
-    no_smoothing: bool,
     split: str,
     jobs: int | None,
     **settings: Any,
@@ -60,14 +64,9 @@ def train_edit(
     from wfst_phon.core.files import check_output
     from wfst_phon.core.pairs import Pairs
     from wfst_phon.edit.model import EditModel
-    from wfst_phon.edit.training import Settings
     from wfst_phon.formats.pairs import read_pairs
 
-    settings |= {"tied": tied or tied_components, "smoothing": not no_smoothing}
-    try:
-        Settings(**settings)
-    except ValueError as error:
-        raise click.UsageError(str(error)) from None
+    settings = checked_settings(settings)
     check_output(output, sources)
     pairs = Pairs.concatenate([read_pairs(source, split=split) for source in sources])
     EditModel.train(pairs, **settings, jobs=jobs, progress=True).save(output)
@@ -145,7 +144,7 @@ def align(
 @options.source
 @options.model("Edit costs. Default: Levenshtein's.")
 @options.cost
-@click.option("--sum", "total", is_flag=True, help="The cost of all paths, not of the best.")
+@options.total
 @options.split()
 @options.output_format()
 @options.engine
@@ -155,7 +154,7 @@ def distance(
     source: str,
     model: str | None,
     cost: float | None,
-    total: bool,
+    sum: bool,
     split: str,
     form: str,
     engine: str,
@@ -179,7 +178,7 @@ def distance(
 
     def answer(block: Block) -> tuple[int, Text]:
         pairs, blank = parse_pairs(block, split)
-        found = edits.distance_many(pairs, sum=total, engine=engine, jobs=1)
+        found = edits.distance_many(pairs, sum=sum, engine=engine, jobs=1)
         if form == "tsv":
             return len(pairs), format_rows([], found, blank)
         return len(pairs), json_lines(
@@ -204,9 +203,9 @@ def evaluate_alignment(gold: str, system: str, gap: str, form: str) -> None:
     Example:
       wfst-phon align data/spelling.tsv | wfst-phon evaluate alignment data/spelling.gold.tsv
     """
-    from wfst_phon.cli.streaming import report
+    from wfst_phon.cli.streaming import percentages, report
     from wfst_phon.edit.evaluation import score_alignments
     from wfst_phon.formats.pairs import read_pairs
 
-    scores = score_alignments(read_pairs(gold), read_pairs(system), gap=gap)._asdict()
-    report({k: v if k == "pairs" else round(100 * v, 2) for k, v in scores.items()}, form)
+    scores = score_alignments(read_pairs(gold), read_pairs(system), gap=gap)
+    report(percentages(scores, *scores._fields[1:]), form)

@@ -8,7 +8,7 @@ from contextlib import suppress
 import click
 
 from wfst_phon import __version__
-from wfst_phon.cli import edit, models
+from wfst_phon.cli import edit, lexicon, models
 from wfst_phon.core.errors import Error, log
 
 
@@ -46,10 +46,13 @@ def evaluate() -> None:
     """
 
 
-for command in (edit.align, edit.distance, models.export, models.info):
-    main.add_command(command)
-train.add_command(edit.train_edit)
-evaluate.add_command(edit.evaluate_alignment)
+# A module's function `train_edit` is the command `train edit`.
+for module in (edit, lexicon, models):
+    for name, command in vars(module).items():
+        if isinstance(command, click.Command):
+            {"train": train, "evaluate": evaluate}.get(name.split("_")[0], main).add_command(
+                command
+            )
 
 
 class _Notices(logging.Handler):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import click
@@ -33,7 +34,7 @@ def symbol(*names: str, **settings: Any) -> Callable:
     return click.option(*names, metavar="SYMBOL", callback=_one_symbol, **settings)
 
 
-def split(columns: int = 2) -> Callable:
+def split(columns: int = 2, each: str = "each column") -> Callable:
     def check(context: click.Context, option: click.Parameter, value: str) -> str:
         from wfst_phon.core.splitting import column_modes
 
@@ -43,13 +44,13 @@ def split(columns: int = 2) -> Callable:
             raise click.BadParameter(str(error)) from None
         return value
 
-    each = " Or one for each column: chars,space." if columns > 1 else ""
+    more = f" Or one for {each}: chars,space." if columns > 1 else ""
     return click.option(
         "--split",
         default="space",
         metavar="space|chars|ipa",
         callback=check,
-        help=f"How to cut text into symbols.{each}",
+        help=f"How to cut text into symbols.{more}",
     )
 
 
@@ -67,6 +68,22 @@ def model(help: str, **settings: Any) -> Callable:
     return click.option("-m", "--model", metavar="FILE", help=help, **settings)
 
 
+def together(*decorators: Callable) -> Callable:
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
+def lexicon(help: str, **settings: Any) -> Callable:
+    return together(
+        click.option("--lexicon", metavar="FILE", help=help, **settings), lexicon_format
+    )
+
+
+lexicon_format = click.option(
+    "--lexicon-format",
+    type=click.Choice(["auto", "entries", "dictionary", "lexiconp"]),
+    default="auto",
+    help="Whether a line is symbols alone, begins with a word, or has a probability after that.",
+)
 source = click.argument("source", metavar="[FILE]", default="-")
 sources = click.argument(
     "sources", metavar="[FILE]...", nargs=-1, callback=lambda context, option, paths: paths or ["-"]
@@ -92,4 +109,20 @@ cost = click.option(
     type=Number(0, 100_000),
     metavar="C",
     help="Use no model: every edit costs C, and matches are free.",
+)
+total = click.option("--sum", is_flag=True, help="The cost of all paths, not of the best.")
+normalize = click.option(
+    "--normalize", is_flag=True, help="Divide costs by the length of the model's input."
+)
+edit_training = together(
+    click.option("--tied", is_flag=True, help="One cost for each kind of edit."),
+    click.option("--mixture", default=1, metavar="K", help="Mix K components."),
+    click.option("--tied-components", default=0, metavar="N", help="Tie only N of the components."),
+    click.option("--history", default=0, metavar="M", help="Remember the last M edits."),
+    click.option("--viterbi", is_flag=True, help="Use the best path in place of all paths."),
+    click.option("--no-smoothing", is_flag=True, help="Plain maximum likelihood, as in the paper."),
+    click.option("--iterations", default=50, metavar="N", help="At most N in each stage of EM."),
+    click.option(
+        "--seed", type=click.IntRange(0), default=0, metavar="N", help="Starts a mixture."
+    ),
 )

@@ -27,9 +27,18 @@ def stream(
             advance(lines)
 
 
+def text_lines(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def percentages(scores: Any, *shares: str) -> dict[str, Any]:
+    """A named tuple's fields, with these turned from shares to percentages."""
+    return {k: round(100 * v, 2) if k in shares else v for k, v in scores._asdict().items()}
+
+
 def json_lines(records: Iterable[Mapping[str, Any]]) -> bytes:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    return "".join(f"{encode(record)}\n" for record in records).encode()
+    return text_lines(map(encode, records))
 
 
 def report(facts: Mapping[str, Any], form: str, output: str = "-") -> None:
@@ -42,4 +51,4 @@ def report(facts: Mapping[str, Any], form: str, output: str = "-") -> None:
 def _plain(value: Any) -> str:
     if isinstance(value, list):
         return " ".join(map(_plain, value))
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return f"{value:.8g}" if isinstance(value, float) else str(value)

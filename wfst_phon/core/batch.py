@@ -1,11 +1,13 @@
 """Packed batches: many symbol sequences in two flat arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
+from typing import Any
 
 import numpy as np
 
+from wfst_phon.core.arrays import distinct, is_packed, offsets_of, take_rows
 from wfst_phon.core.errors import Error
 from wfst_phon.core.splitting import code_points, tokenize
 from wfst_phon.core.symbols import ipa_form, nfc
@@ -35,14 +37,19 @@ class Batch:
         return cls(spellings, _forms(spellings, split), ids, offsets)
 
     @classmethod
-    def of(cls, sequences: Sequence[Symbols], split: str = "space") -> "Batch":
+    def of(cls, given: "Iterable[Symbols] | Batch", split: str = "space") -> "Batch":
         """Packs Python values. Strings are split; other sequences are taken as they are."""
+        if isinstance(given, Batch):
+            return given
+        if isinstance(given, str):
+            raise Error("expected a list of sequences, not one string")
+        sequences = list(given)
         if (split != "space" or len(sequences) > 50) and set(map(type, sequences)) == {str}:
             text = "\n".join(sequences)  # type: ignore[arg-type]
             lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
             ends = np.cumsum(lengths + 1) - 1
             return cls.from_spans(text, code_points(text), ends - lengths, ends, split)
-        rows = [_split(row, split) if isinstance(row, str) else row for row in sequences]
+        rows = [symbols_of(row, split) if isinstance(row, str) else row for row in sequences]
         try:
             flat = list(chain.from_iterable(rows))
             spellings = ["", *dict.fromkeys(flat)]
@@ -55,6 +62,11 @@ class Batch:
             raise Error("the empty string cannot be a symbol")
         ids = np.fromiter(map(numbers.__getitem__, flat), np.uint32, len(flat))
         return cls(spellings, forms, ids, offsets)
+
+    @classmethod
+    def whole(cls, texts: Iterable[str]) -> "Batch":
+        """Each text as one symbol, or as none if it is empty."""
+        return cls.of([[text] if text else [] for text in texts])
 
     @classmethod
     def concatenate(cls, batches: Sequence["Batch"]) -> "Batch":
@@ -94,6 +106,49 @@ class Batch:
     def take(self, rows: np.ndarray) -> "Batch":
         return self.with_ids(*take_rows(self.ids, self.offsets, rows))
 
+    def normalized(self) -> "Batch":
+        """Spelt as it is matched."""
+        return Batch(self.forms, self.forms, self.ids, self.offsets)
+
+    def distinct(self) -> tuple["Batch", np.ndarray]:
+        """The different sequences, and which of them each one is."""
+        data, numbers = self.ids.tobytes(), dict[bytes, int]()
+        spans = pairwise((self.offsets * self.ids.itemsize).tolist())
+        which = np.array([numbers.setdefault(data[a:b], len(numbers)) for a, b in spans], np.int64)
+        examples = np.empty(len(numbers), np.int64)
+        examples[which] = np.arange(len(which))
+        return self.take(examples), which
+
+    def compact(self) -> "Batch":
+        """Without the symbols that no sequence uses."""
+        used, ids = distinct(np.append(np.uint32(0), self.ids))
+        spellings, forms = (
+            [names[n] for n in used.tolist()] for names in (self.spellings, self.forms)
+        )
+        return Batch(spellings, forms, ids[1:].astype(np.uint32), self.offsets)
+
+    def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        ids = self.ids.astype(np.min_scalar_type(len(self.forms)))
+        return {"spellings": self.spellings, "forms": self.forms}, {
+            "ids": ids,
+            "offsets": self.offsets,
+        }
+
+    @classmethod
+    def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Batch":
+        spellings, forms = ([*map(str.__str__, manifest[key])] for key in ("spellings", "forms"))
+        ids = arrays["ids"].astype(np.uint32, casting="safe").ravel()
+        offsets = arrays["offsets"].astype(np.int64, casting="safe").ravel()
+        if not (
+            is_packed(offsets, len(ids))
+            and len(spellings) == len(forms) > ids.max(initial=0)
+            and ids.all()
+            and all(forms[1:])
+            and not forms[0]
+        ):
+            raise ValueError("inconsistent sequences")
+        return cls(spellings, forms, ids, offsets)
+
     def first_row_with(self, spelling: str) -> int | None:
         if spelling not in self.spellings[1:]:
             return None
@@ -101,25 +156,7 @@ class Batch:
         return int(np.searchsorted(self.offsets, hits[0], "right")) - 1 if len(hits) else None
 
 
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def take_rows(
-    values: np.ndarray, offsets: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Selects rows of a packed array, and packs them again."""
-    starts = offsets[rows]
-    lengths = offsets[rows + 1] - starts
-    packed = offsets_of(lengths)
-    places = np.repeat(starts - packed[:-1], lengths)
-    places += np.arange(packed[-1])
-    return values[places], packed
-
-
-def _split(text: str, split: str) -> list[str]:
+def symbols_of(text: str, split: str) -> list[str]:
     return text.split() if split == "space" else Batch.of([str(text)], split)[0]
 
 

@@ -18,7 +18,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 u: Any = np.uint64  # unsigned indices skip numba's test for negative ones
 i64: Any = np.int64  # one integer type for each argument, so that a helper compiles once
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Kernels allocate nothing, so `_nrt=False` can turn off reference counting, which would otherwise
+# take most of the time wherever a loop hands arrays to a helper.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: F) -> F:

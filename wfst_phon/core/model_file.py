@@ -3,8 +3,10 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,6 +15,62 @@ from wfst_phon.core.files import FilePath, open_output
 
 FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
+
+
+Contents = tuple[dict[str, Any], dict[str, np.ndarray]]  # facts for the manifest, and arrays
+
+
+class Saved(ABC):
+    """What every kind of model can do."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def info(self) -> dict[str, Any]:
+        """The model's size, and how it was made."""
+
+    @abstractmethod
+    def to_saved(self) -> Contents: ...
+
+    @classmethod
+    @abstractmethod
+    def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        """Undoes `to_saved`. Raises a LookupError, TypeError or ValueError if it is damaged."""
+
+    def save(self, path: FilePath) -> None:
+        write_model(path, self.kind, *self.to_saved())
+
+    def __reduce__(self) -> tuple:
+        return self.from_saved, self.to_saved()
+
+
+def nest(facts: dict[str, Any], arrays: dict[str, np.ndarray], **parts: Contents) -> Contents:
+    """Adds the contents of other models, each under its name."""
+    for name, (inner_facts, inner_arrays) in parts.items():
+        facts = facts | {name: inner_facts}
+        arrays = arrays | {f"{name}/{key}": array for key, array in inner_arrays.items()}
+    return facts, arrays
+
+
+def unnest(manifest: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -> Contents:
+    inner = {key.partition("/")[2]: a for key, a in arrays.items() if key.startswith(f"{name}/")}
+    return manifest[name], inner
+
+
+def pack_text(texts: Iterable[str]) -> np.ndarray:
+    """Many strings as UTF-8, each ended by a byte that UTF-8 never uses."""
+    return np.frombuffer(b"\xff".join([*map(str.encode, texts), b""]), np.uint8)
+
+
+def unpack_text(array: np.ndarray) -> list[str]:
+    data = array.tobytes()
+    if b"\0" in data:
+        return [text.decode() for text in data.split(b"\xff")[:-1]]
+    return data.replace(b"\xff", b"\0").decode().split("\0")[:-1]  # much quicker
+
+
+def is_model_file(path: FilePath) -> bool:
+    return Path(path).is_file() and zipfile.is_zipfile(path)
 
 
 def write_model(
@@ -31,7 +89,7 @@ def write_model(
 
 def read_model(path: FilePath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Returns the manifest and the arrays. The model's own class checks what they hold."""
-    with open(path, "rb") as stream:  # noqa: PTH123
+    with Path(path).open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
                 # Compressed members could unpack to any size, and we never write them.

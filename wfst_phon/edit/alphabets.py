@@ -1,37 +1,78 @@
-"""The symbols that an edit model knows on each side."""
+"""The symbols and contexts that an edit model knows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
+from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import EPSILON, SymbolTable, nfc
+from wfst_phon.edit.contexts import windows_in
+from wfst_phon.search.edit_weights import BOUNDARY, CONTEXT_SHIFT, JOKER
+from wfst_phon.search.pair import IndexedWeights, PairSearch, Reading
 
 MAX_SYMBOLS = 2_000_000
+_ROLES = {"joker": JOKER, "boundary": BOUNDARY}
+
+
+class Numbered(NamedTuple):
+    """The model's id for each id of two batches."""
+
+    inputs: np.ndarray
+    outputs: np.ndarray
 
 
 class Alphabets:
-    """Two alphabets numbered by one table, so that a symbol on both sides has one id."""
+    """Two alphabets numbered by one table, so that a symbol on both sides has one id.
 
-    def __init__(self, inputs: Iterable[str], outputs: Iterable[str]) -> None:
+    `windows` are the contexts that have costs of their own, numbered after the symbols. `roles`
+    names the joker and the boundary, if there are any.
+    """
+
+    def __init__(
+        self,
+        inputs: Iterable[str],
+        outputs: Iterable[str],
+        windows: np.ndarray | None = None,
+        roles: Mapping[str, str] | None = None,
+    ) -> None:
         sides = sorted(set(inputs)), sorted(set(outputs))
         self.table = SymbolTable(sorted({*sides[0], *sides[1]}))
-        if len(self.table.symbols) > MAX_SYMBOLS:
-            raise Error(f"more than {MAX_SYMBOLS:,} distinct symbols; is --split set rightly?")
-        self.inputs, self.outputs = ({s: self.table.ids[s] for s in side} for side in sides)
+        self.windows = np.empty((0, 1), np.int64) if windows is None else windows
+        if len(self.table.symbols) + len(self.windows) > MAX_SYMBOLS:
+            raise Error(f"more than {MAX_SYMBOLS:,} symbols and contexts; is --split set rightly?")
+        self.radius = self.windows.shape[1] // 2
+        self.roles = dict(roles or {})
+        special = {symbol: _ROLES[role] for role, symbol in self.roles.items()}
+        self.inputs, self.outputs = (
+            {symbol: self.table.ids[symbol] for symbol in side} | special for side in sides
+        )
+        listed = map(tuple, self.windows.tolist())
+        self._contexts = {window: n for n, window in enumerate(listed, len(self.table))}
 
-    def number(self, inputs: Iterable[str], outputs: Iterable[str]) -> list[np.ndarray]:
+    @property
+    def plain(self) -> list[list[str]]:
+        """Each side's symbols as they were given, so without any that only have a role."""
+        return [
+            [symbol for symbol in side if symbol in self.table.ids]
+            for side in (self.inputs, self.outputs)
+        ]
+
+    def number(self, inputs: Iterable[str], outputs: Iterable[str]) -> Numbered:
         """Each side's ids, after epsilon's. A symbol unknown on its side gets a new id."""
         unknown: dict[str, int] = {}
         size = len(self.table)
-        return [
-            np.array(
-                [EPSILON]
-                + [known.get(s) or unknown.setdefault(s, size + len(unknown)) for s in symbols]
+        return Numbered(
+            *(
+                np.array(
+                    [EPSILON]
+                    + [known.get(s) or unknown.setdefault(s, size + len(unknown)) for s in symbols]
+                )
+                for symbols, known in ((inputs, self.inputs), (outputs, self.outputs))
             )
-            for symbols, known in ((inputs, self.inputs), (outputs, self.outputs))
-        ]
+        )
 
     def forms(self, v: Batch, w: Batch) -> list[list[str]]:
         """The names under which to look up two batches' symbols, from id 1 on."""
@@ -43,3 +84,19 @@ class Alphabets:
             ]
             for batch, known in ((v, self.inputs), (w, self.outputs))
         ]
+
+    def in_context(self, windows: np.ndarray) -> np.ndarray:
+        """The inputs to ask the weights for, given windows of the model's ids."""
+        known = [self._contexts.get(window, 0) for window in map(tuple, windows.tolist())]
+        return np.array(known, np.int64) << CONTEXT_SHIFT | windows[:, self.radius]
+
+    def read(self, v: Batch, inputs: np.ndarray) -> Reading:
+        """A batch as the searches take it, given the model's id for each of its own."""
+        if self.radius == 0:
+            return Reading(inputs, v.ids)
+        table, positions, gaps = windows_in(v.ids, v.offsets, self.radius)
+        return Reading(self.in_context(inputs[table]), positions, gaps)
+
+    def search(self, model: IndexedWeights, pairs: Pairs) -> PairSearch:
+        inputs, outputs = self.number(*self.forms(pairs.v, pairs.w))
+        return PairSearch(model, pairs, self.read(pairs.v, inputs), outputs)

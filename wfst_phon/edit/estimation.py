@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_phon.core.arrays import sum_by_key
 from wfst_phon.core.errors import Error
 from wfst_phon.core.symbols import EPSILON, UNKNOWN
 from wfst_phon.edit.prior import Prior
@@ -20,7 +21,6 @@ from wfst_phon.search.edit_weights import (
     depths,
     pack_keys,
     stored_cost,
-    sum_by_key,
     unpack_keys,
 )
 from wfst_phon.search.pair import Counts

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.batch import Batch, offsets_of
+from wfst_phon.core.arrays import offsets_of
+from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.symbols import nfc

@@ -1,5 +1,6 @@
 """The edit model: a weighted transducer from one symbol sequence to another."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import asdict
@@ -8,33 +9,33 @@ from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.batch import Symbols
+from wfst_phon.core.batch import Batch, Symbols
+from wfst_phon.core.checks import check_engine, check_top
 from wfst_phon.core.errors import Error, log
-from wfst_phon.core.files import FilePath
-from wfst_phon.core.model_file import write_model
+from wfst_phon.core.model_file import Contents, Saved
 from wfst_phon.core.pairs import Pairs, PairsLike
-from wfst_phon.core.symbols import EPSILON, nfc
+from wfst_phon.core.symbols import nfc
 from wfst_phon.edit import training
-from wfst_phon.edit.alignment import Alignment, Alignments, Link
+from wfst_phon.edit.alignment import Alignment, Alignments
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.compilation import compile_edits
+from wfst_phon.edit.contexts import MAX_RADIUS
+from wfst_phon.edit.finding import Finder
+from wfst_phon.edit.given import Edit, given_weights
 from wfst_phon.edit.heatmap import MAX_SIDE, draw_costs
+from wfst_phon.edit.matches import Match, Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch
+from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.search.edit_weights import (
-    ANY,
-    MAX_COST,
     UNIT,
     EditWeights,
     is_sound,
-    plain_weights,
     unpack_keys,
 )
 from wfst_phon.search.pair import IndexedWeights, PairSearch
 
-MAX_TOP = 10_000
 
-
-class EditModel:
+class EditModel(Saved):
     """Costs for substituting, deleting and inserting symbols. Immutable and picklable.
 
     Make one with `train`, `from_costs` or `wfst_phon.load`. In every method, a side is a list of
@@ -56,6 +57,7 @@ class EditModel:
         tied: bool | int = False,
         mixture: int = 1,
         history: int = 0,
+        viterbi: bool = False,
         smoothing: bool = True,
         iterations: int = 50,
         tolerance: float = 1e-3,
@@ -63,6 +65,7 @@ class EditModel:
         split: str = "space",
         jobs: int | None = None,
         progress: bool = False,
+        reweigh: training.Reweigh | None = None,
     ) -> "EditModel":
         """Learns costs from unaligned pairs `(v, w)` or `(v, w, count)`.
 
@@ -72,38 +75,48 @@ class EditModel:
                 ties only that many of a mixture's components.
             mixture: how many components there are; each pair is drawn from one.
             history: how many previous edits an edit depends on.
+            viterbi: count only the best paths, and not all by their probability.
             smoothing: False gives the paper's maximum likelihood, from a uniform start.
             iterations: the most that each stage of training may take.
             tolerance: a stage ends when the total cost changes by less than this share.
             seed: for the random split that starts a mixture.
+            reweigh: given each pair's cost, returns its count for this iteration.
         """
         settings = training.Settings(
-            method, tied, mixture, history, smoothing, iterations, tolerance, seed
+            method, tied, mixture, history, viterbi, smoothing, iterations, tolerance, seed
         )
         packed = Pairs.of(pairs, split)
-        alphabets, weights, used, trace = training.train(packed, settings, jobs, progress)
+        alphabets, weights, used, trace = training.train(packed, settings, jobs, progress, reweigh)
         return cls(alphabets, weights, {**asdict(settings), "pairs": used, "mean_costs": trace})
 
     @classmethod
     def from_costs(
-        cls, costs: Mapping[Link, float] | None = None, *, default: float = 1, match: float = 0
+        cls, costs: Mapping[Edit, float] | None = None, *, default: float = 1, match: float = 0
     ) -> "EditModel":
         """Costs set by hand; with no arguments, Levenshtein's.
 
         `costs` maps `(a, b)` to a cost, with None for a gap. Other edits cost `default`, or `match`
         if a is b. A symbol is edited once at most, even where two edits would be cheaper.
+
+        For a cost that holds in one context, give a window in place of a: `(("e", "a", "i"), "u")`.
+        None in its middle is the gap of an insertion, and None at its side is the end of v.
         """
-        costs = costs or {}
-        if not all(0 <= cost <= MAX_COST for cost in (default, match, *costs.values())):
-            raise Error(f"a cost must be a number from 0 to {MAX_COST:,.0f}")
-        if not all(isinstance(edit, tuple) and len(edit) == 2 and any(edit) for edit in costs):
-            raise Error("each key of costs must be a pair of symbols, of which one may be None")
-        symbols = {nfc(symbol) for edit in costs for symbol in edit if symbol}
-        alphabets = Alphabets(symbols, symbols)
-        ids = {"": EPSILON, **alphabets.table.ids}
-        listed = {(ids[nfc(a or "")], ids[nfc(b or "")]): cost for (a, b), cost in costs.items()}
-        weights = plain_weights(len(alphabets.table), listed, default=default, match=match)
+        alphabets, weights = given_weights(costs or {}, default, match)
         return cls(alphabets, weights, {"method": "given costs"})
+
+    def with_roles(self, *, joker: str | None = None, boundary: str | None = None) -> "EditModel":
+        """The same model, with a joker or a boundary symbol.
+
+        A joker pairs with any symbol for free. A boundary pairs only with itself, for free, and
+        costs 0.5 to insert or delete.
+        """
+        given = {"joker": joker, "boundary": boundary}
+        roles = self._alphabets.roles | {role: nfc(s) for role, s in given.items() if s}
+        if len(set(roles.values())) < len(roles):
+            raise Error("the joker and the boundary must be different symbols")
+        inputs, outputs = self._alphabets.plain
+        alphabets = Alphabets(inputs, outputs, self._alphabets.windows, roles)
+        return EditModel(alphabets, self._weights, self._facts)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -116,7 +129,6 @@ class EditModel:
         return tuple(self._alphabets.outputs)
 
     def info(self) -> dict[str, Any]:
-        """The model's size, and how it was made."""
         sizes = {"input_symbols": len(self.inputs), "output_symbols": len(self.outputs)}
         states = len(self._weights.parent)
         return {"kind": self.kind, **sizes, "states": states, **deepcopy(self._facts)}
@@ -143,8 +155,7 @@ class EditModel:
         jobs: int | None = None,
     ) -> Alignments:
         """Each pair's best alignment, or its `top` best, in the order of the pairs."""
-        if not 1 <= top <= MAX_TOP:
-            raise Error(f"top must be from 1 to {MAX_TOP:,}, not {top}")
+        check_top(top)
         packed = Pairs.of(pairs, split)
         return Alignments(packed, self._search(packed, engine).best(top, jobs))
 
@@ -173,6 +184,48 @@ class EditModel:
         search = self._search(Pairs.of(pairs, split), engine)
         return search.total_costs(jobs) if sum else search.least_costs(jobs)
 
+    def find(self, query: Symbols, lexicon: Lexicon, **options: Any) -> list[Match]:
+        """The nearest entries, best first. Takes the options of `find_many`."""
+        return self.find_many([query], lexicon, **options)[0]
+
+    def find_many(
+        self,
+        queries: Iterable[Symbols] | Batch,
+        lexicon: Lexicon,
+        *,
+        top: int | None = None,
+        max_cost: float | np.ndarray | None = None,
+        invert: bool = False,
+        normalize: bool = False,
+        sum: bool = False,
+        split: str = "space",
+        engine: str = "native",
+        jobs: int | None = None,
+    ) -> Matches:
+        """Each query's nearest entries, exactly. Ties keep the order of the lexicon.
+
+        Args:
+            top: how many to give. Default: one or, if there is a `max_cost`, all within it.
+            max_cost: the most that a match may cost, or an array with that for each query.
+            invert: the entries are the model's input v, and the query is its output w.
+            normalize: divide each cost, the entry's own included, by the length of v.
+            sum: use the cost of all paths, not of the best.
+        """
+        check_top(1 if top is None else top)
+        batch = Batch.of(queries, split)
+        limits = np.full(len(batch), np.inf if max_cost is None else np.round(max_cost * UNIT, 3))
+        if np.isnan(limits).any():
+            raise Error("max_cost must be a number")
+        finder = self.finder(lexicon, invert, normalize, sum, engine)
+        rows, entries, scores = finder.find(batch, top or int(max_cost is None), limits, jobs)
+        return Matches(batch, lexicon, rows, entries, scores / UNIT, invert)
+
+    def finder(
+        self, lexicon: Lexicon, invert: bool, normalize: bool, sum: bool, engine: str
+    ) -> Finder:
+        check_engine(engine)
+        return Finder(self._indexed, self._alphabets, lexicon, invert, normalize, sum, engine)
+
     def cost_table(self, inputs: Iterable[str], outputs: Iterable[str]) -> np.ndarray:
         """Costs apart from any history, as `[component, a, b]`. Index 0 is the gap on each side."""
         ids = self._alphabets.number(map(nfc, inputs), map(nfc, outputs))
@@ -193,8 +246,8 @@ class EditModel:
         if len(symbols) > MAX_SIDE:
             log.warning(f"drawing the {MAX_SIDE} best attested of {len(symbols):,} symbols")
         ids = unpack_keys(self._weights.keys)[1 + side]
-        uses = np.bincount(ids[ids != ANY], minlength=len(self._alphabets.table))
-        ranked = sorted(symbols, key=lambda symbol: -uses[self._alphabets.table.ids[symbol]])
+        uses = Counter(ids.tolist())
+        ranked = sorted(symbols, key=lambda symbol: -uses[self._alphabets.table.ids.get(symbol)])
         return sorted(ranked[:MAX_SIDE])
 
     def to_fst(
@@ -202,36 +255,45 @@ class EditModel:
         *,
         inputs: Iterable[str] | None = None,
         outputs: Iterable[str] | None = None,
+        within: Iterable[Symbols] | None = None,
         arc_type: str = "standard",
     ) -> Any:
         """The model as a `pynini.Fst` with symbol tables, starting at state 0.
 
         `inputs` and `outputs` replace the model's alphabets: to make the machine smaller, or to add
         symbols that it has not seen. `<unk>` stands for any other symbol, and `<unk>:<unk>` copies.
+        With `within`, a model with contexts keeps only those that these sequences hold.
         """
+        rows = None if within is None else list(Batch.of(within).normalized())
+        if inputs is None and rows is not None:
+            inputs = {symbol for row in rows for symbol in row}
         return compile_edits(
             self._indexed,
             self._alphabets,
             self.inputs if inputs is None else sorted(map(nfc, inputs)),
             self.outputs if outputs is None else sorted(map(nfc, outputs)),
             arc_type,
+            rows,
         ).to_fst()
 
-    def save(self, path: FilePath) -> None:
-        facts = {"inputs": self.inputs, "outputs": self.outputs, "training": self._facts}
-        write_model(path, self.kind, facts, self._weights._asdict())
+    def to_saved(self) -> Contents:
+        alphabets = self._alphabets
+        inputs, outputs = alphabets.plain
+        facts = {"inputs": inputs, "outputs": outputs, "roles": alphabets.roles}
+        arrays = {"windows": alphabets.windows, **self._weights._asdict()}
+        return facts | {"training": self._facts}, arrays
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "EditModel":
-        """Rebuilds what `save` wrote. Raises KeyError, TypeError or ValueError if it is damaged."""
-        inputs, outputs = manifest["inputs"], manifest["outputs"]
-        alphabets, weights = Alphabets(map(nfc, inputs), map(nfc, outputs)), EditWeights(**arrays)
-        if not is_sound(weights, len(alphabets.table), training.MAX_HISTORY):
+        inputs, outputs = (map(nfc, manifest[side]) for side in ("inputs", "outputs"))
+        windows = arrays["windows"]
+        _, width = windows.shape
+        alphabets = Alphabets(inputs, outputs, windows, manifest["roles"])
+        weights = EditWeights(*(arrays[name] for name in EditWeights._fields))
+        fits = width == 1 or (width in range(3, 2 * MAX_RADIUS + 2, 2) and weights.parent.size == 1)
+        if not (fits and is_sound(weights, len(alphabets.table), training.MAX_HISTORY)):
             raise ValueError("inconsistent weights")
         return cls(alphabets, weights, dict(manifest["training"]))
-
-    def __reduce__(self) -> tuple:
-        return type(self), (self._alphabets, self._weights, self._facts)
 
     def __repr__(self) -> str:
         sizes = f"{len(self.inputs)} inputs, {len(self.outputs)} outputs"
@@ -242,9 +304,6 @@ class EditModel:
         return IndexedWeights(self._weights)
 
     def _search(self, pairs: Pairs, engine: str) -> PairSearch | OpenFstSearch:
-        if engine == "openfst":
+        if check_engine(engine) == "openfst":
             return OpenFstSearch(self._indexed, self._alphabets, pairs)
-        if engine != "native":
-            raise Error(f"engine is native or openfst, not {engine!r}")
-        ids = self._alphabets.number(*self._alphabets.forms(pairs.v, pairs.w))
-        return PairSearch(self._indexed, pairs, *ids)
+        return self._alphabets.search(self._indexed, pairs)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.batch import offsets_of
+from wfst_phon.core.arrays import offsets_of
+from wfst_phon.core.batch import Batch
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import SymbolTable
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.compilation import compile_edits
 from wfst_phon.fst import engine
+from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.search.edit_weights import DELETE, INSERT, SUBSTITUTE
 from wfst_phon.search.pair import IndexedWeights, Paths, check_size
 
@@ -45,13 +47,13 @@ class OpenFstSearch:
 
     def _lattices(self, arc_type: str) -> Iterator[Any]:
         def machine_for(v: list[str], w: list[str]) -> tuple[Any, list[dict[str, int]]]:
-            arrays = compile_edits(self.model, self.alphabets, v, w, arc_type)
+            arrays = compile_edits(self.model, self.alphabets, v, w, arc_type, [v])
             return engine.prepare(arrays), [SymbolTable(v).ids, SymbolTable(w).ids]
 
         batches = self.pairs.v, self.pairs.w
         forms = self.alphabets.forms(*batches)
         arcs = len(self.model.weights.parent) * (len(forms[0]) + 2) * (len(forms[1]) + 2)
-        shared = machine_for(*forms) if arcs <= _SHARED_ARCS else None
+        shared = machine_for(*forms) if arcs <= _SHARED_ARCS and not self.alphabets.radius else None
         for row in range(len(self.pairs)):
             v, w = (
                 [names[n - 1] for n in side.ids[side.offsets[row] : side.offsets[row + 1]].tolist()]
@@ -59,6 +61,29 @@ class OpenFstSearch:
             )
             machine, (inputs, outputs) = shared or machine_for(v, w)
             yield engine.compose([inputs[s] for s in v], machine, [outputs[s] for s in w])
+
+
+def entry_costs(
+    model: IndexedWeights,
+    alphabets: Alphabets,
+    lexicon: Lexicon,
+    queries: Batch,
+    invert: bool,
+    total: bool,
+) -> Iterator[np.ndarray]:
+    """For each query, every entry's cost through query ∘ edit ∘ lexicon."""
+    arc_type = "log64" if total else "standard"
+    numbered = engine.prepare(lexicon.to_arrays(np.arange(1, len(lexicon) + 1), arc_type))
+    within = list(lexicon.entries.normalized()) if invert and alphabets.radius else None
+    for query in queries.normalized():
+        v, w = (lexicon.symbols, query) if invert else (query, lexicon.symbols)
+        edits = engine.prepare(
+            compile_edits(model, alphabets, v, w, arc_type, within or [v]), invert
+        )
+        labels = SymbolTable(query).ids
+        yield engine.label_costs([labels[s] for s in query], [edits, numbered], len(lexicon) + 1)[
+            1:
+        ]
 
 
 def _operation(reads: int, writes: int) -> int:

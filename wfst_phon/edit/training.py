@@ -1,6 +1,7 @@
 """Expectation-maximisation for stochastic edit distance (Ristad and Yianilos 1998)."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,24 +13,30 @@ from wfst_phon.core.symbols import UNKNOWN
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.estimation import SMOOTHED, UNSMOOTHED, Estimator
 from wfst_phon.edit.prior import Prior
-from wfst_phon.search.edit_weights import EditWeights, pack_keys, plain_weights, unpack_keys
-from wfst_phon.search.pair import Counts, IndexedWeights, PairSearch, check_size, training_bytes
+from wfst_phon.search.edit_weights import UNIT, EditWeights, pack_keys, plain_weights, unpack_keys
+from wfst_phon.search.pair import Counts, IndexedWeights, check_size, training_bytes
 
 METHODS = ("conditional", "joint")
 MAX_MIXTURE = 32
 MAX_HISTORY = 4
+# Costs times this differ by 64 or not at all, so the sum over paths sees only the best, and shares
+# a count evenly among tied ones.
+_SHARPNESS = 64 * UNIT
+
+Reweigh = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass
 class Settings:
     """The arguments of `EditModel.train` that shape the model."""
 
-    method: str
-    tied: int
-    mixture: int
-    history: int
-    smoothing: bool
-    iterations: int
+    method: str = "conditional"
+    tied: int = 0
+    mixture: int = 1
+    history: int = 0
+    viterbi: bool = False
+    smoothing: bool = True
+    iterations: int = 50
     tolerance: float = 1e-3
     seed: int = 0
 
@@ -50,21 +57,22 @@ class Settings:
 
 
 def train(
-    pairs: Pairs, settings: Settings, jobs: int | None, progress: bool
+    pairs: Pairs, settings: Settings, jobs: int | None, progress: bool, reweigh: Reweigh | None
 ) -> tuple[Alphabets, EditWeights, int, list[float]]:
     """Returns the model, the number of pairs used, and their mean cost at each iteration.
 
     A memoryless model comes first. It is then split into components, and then remembers one more
     edit at a time, with EM run to convergence at each stage.
     """
-    pairs = _prepare(pairs, settings)
+    given = len(pairs)
+    rows, pairs = _prepare(pairs, settings)
     v_counts, w_counts = _frequencies(pairs.v, pairs.counts), _frequencies(pairs.w, pairs.counts)
     alphabets = _alphabets(v_counts, w_counts, merge=settings.tied > 0)
     output_counts = np.zeros(len(alphabets.table))
     output_counts[[alphabets.outputs[symbol] for symbol in w_counts]] = list(w_counts.values())
     prior = Prior(alphabets, output_counts)
     smoothing = SMOOTHED if settings.smoothing else UNSMOOTHED
-    ids = alphabets.number(pairs.v.forms[1:], pairs.w.forms[1:])
+    sharpness = _SHARPNESS if settings.viterbi else 1
     trace: list[float] = []
 
     def estimator_for(tied: list[bool]) -> Estimator:
@@ -74,8 +82,13 @@ def train(
     def converge(estimator: Estimator, weights: EditWeights) -> tuple[EditWeights, Counts]:
         previous = np.inf
         for _ in range(settings.iterations):
-            search = PairSearch(IndexedWeights(weights), pairs, *ids)
+            search = alphabets.search(IndexedWeights(_scaled(weights, sharpness)), pairs)
+            if reweigh:
+                costs = np.zeros(given)
+                costs[rows] = search.total_costs(jobs) / sharpness
+                search.pairs = replace(pairs, counts=reweigh(costs)[rows])
             cost, counts = search.expected_counts(smoothing.floor / 100, jobs, advance)
+            cost /= sharpness
             weights = estimator.estimate(counts)
             trace.append(cost / float(pairs.counts.sum()))
             if abs(previous - cost) < settings.tolerance * cost:
@@ -85,11 +98,14 @@ def train(
 
     tied = [k < settings.tied for k in range(settings.mixture)]
     estimator = estimator_for([all(tied)])
+    nothing = Counts(np.empty(0, np.int64), np.empty(0))
     if settings.smoothing:
-        weights = estimator.estimate(Counts(np.empty(0, np.int64), np.empty(0)))
+        weights = estimator.estimate(nothing)
     else:
         uniform = np.log((len(alphabets.inputs) + 1) * (len(alphabets.outputs) + 1))
-        weights = plain_weights(len(output_counts), {}, default=uniform, match=uniform, end=uniform)
+        weights = plain_weights(
+            len(output_counts), *nothing, default=uniform, match=uniform, end=uniform
+        )
     with progress_bar("learning", "pairs", show=progress) as advance:
         weights, counts = converge(estimator, weights)
         if settings.mixture > 1:
@@ -101,8 +117,13 @@ def train(
     return alphabets, weights, len(pairs), trace
 
 
-def _prepare(pairs: Pairs, settings: Settings) -> Pairs:
-    """The pairs that carry evidence, in the order that is quickest to search."""
+def _scaled(weights: EditWeights, factor: float) -> EditWeights:
+    names = "cost", "backoff", "final", "start_cost", "column"
+    return weights._replace(**{name: getattr(weights, name) * factor for name in names})
+
+
+def _prepare(pairs: Pairs, settings: Settings) -> tuple[np.ndarray, Pairs]:
+    """The rows and pairs that carry evidence, in the order that is quickest to search."""
     cells = pairs.cells * (pairs.counts > 0)
     rows = np.flatnonzero(cells > 1)
     if len(rows) == 0:
@@ -110,9 +131,10 @@ def _prepare(pairs: Pairs, settings: Settings) -> Pairs:
     check_size(pairs, cells, training_bytes(settings.mixture, settings.history))
     # With equal lengths side by side, the processor predicts where each loop ends.
     shape = np.minimum(pairs.v.lengths[rows], 255) << 8 | np.minimum(pairs.w.lengths[rows], 255)
-    pairs = pairs.take(rows[np.argsort(shape.astype(np.uint16), kind="stable")])
+    rows = rows[np.argsort(shape.astype(np.uint16), kind="stable")]
+    pairs = pairs.take(rows)
     # Smoothing takes counts as numbers of sightings, which relative frequencies are not.
-    return Pairs(pairs.v, pairs.w, pairs.counts / min(1.0, pairs.counts.mean()))
+    return rows, Pairs(pairs.v, pairs.w, pairs.counts / min(1.0, pairs.counts.mean()))
 
 
 def _frequencies(batch: Batch, counts: np.ndarray) -> dict[str, float]:

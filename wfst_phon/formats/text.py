@@ -8,7 +8,7 @@ from gzip import BadGzipFile
 import numpy as np
 
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.errors import Error, line_error
+from wfst_phon.core.errors import Error, line_error, log
 from wfst_phon.core.files import FilePath, display_name, open_text
 from wfst_phon.core.splitting import code_points
 
@@ -26,6 +26,18 @@ class Block:
 
     def error(self, row: int, message: str) -> Error:
         return line_error(self.source, self.first_line + row, message)
+
+    def check(self) -> None:
+        """NUL betrays UTF-16 and binary files; surrogates are bytes that did not decode."""
+        if not self.text.isascii() or "\0" in self.text:
+            points = code_points(self.text)
+            for place in np.flatnonzero((points == 0) | (points >> 11 == 0xD800 >> 11))[:1]:
+                row = self.text.count("\n", 0, place)
+                raise self.error(row, "not UTF-8 text; save the file as UTF-8")
+
+    def lines(self) -> list[str]:
+        self.check()
+        return self.text.split("\n")[:-1]
 
 
 def read_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]:
@@ -47,18 +59,17 @@ def read_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]
             raise Error(f"{source}: not a whole gzip file ({error})") from None
 
 
+def read_lines(path: FilePath) -> list[str]:
+    return [line for block in read_blocks(path) for line in block.lines()]
+
+
 class Table:
     """Finds a block's cells."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
         self._points = points = code_points(block.text)
-        # NUL betrays UTF-16 and binary files; surrogates are bytes that did not decode.
-        if not block.text.isascii() or "\0" in block.text:
-            bad = np.flatnonzero((points == 0) | (points >> 11 == 0xD800 >> 11))
-            if len(bad):
-                row = block.text.count("\n", 0, bad[0])
-                raise block.error(row, "not UTF-8 text; save the file as UTF-8")
+        block.check()
         self._ends = np.flatnonzero(points - np.uint32(ord("\t")) < 2)  # tabs and line feeds
         self._starts = np.append(0, self._ends[:-1] + 1)
         self._last = np.flatnonzero(points[self._ends] == ord("\n"))
@@ -81,3 +92,36 @@ def read_symbols(path: FilePath, split: str = "space") -> set[str]:
     """Every symbol that a file holds."""
     batches = (Table(block).column(0, split, onwards=True) for block in read_blocks(path))
     return {form for batch in batches for form in batch.forms[1:]}
+
+
+def notice_unspaced(source: str, sides: list[Batch], modes: list[str]) -> None:
+    """Whole words taken for symbols would give useless answers and no error."""
+    better = [
+        "chars"
+        if mode == "space"
+        and len(side.ids) > 0
+        and (side.lengths > 1).mean() < 0.1
+        and np.mean([len(symbol) for symbol in side.spellings[1:]]) > 2.5
+        else mode
+        for side, mode in zip(sides, modes, strict=True)
+    ]
+    if better != modes:
+        log.warning(
+            f"{source}: cells without spaces are read as single symbols; "
+            f"to cut them into characters, add --split {','.join(better)}"
+        )
+
+
+def parse_sequences(block: Block, split: str, longest: int = MAX_LINE_CHARACTERS) -> Batch:
+    """One sequence a line."""
+    table = Table(block)
+    for row in (
+        np.flatnonzero(table.column(1, onwards=True).lengths)[:1] if "\t" in block.text else ()
+    ):
+        raise block.error(row, "expected one column; choose it with `cut -f`")
+    batch = table.column(0, split)
+    for row in np.flatnonzero(batch.lengths > longest)[:1]:
+        raise block.error(row, f"a line may have at most {longest:,} symbols here")
+    if block.first_line == 1:
+        notice_unspaced(block.source, [batch], [split])
+    return batch

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wfst_phon.core.batch import Batch, offsets_of
-from wfst_phon.core.jit import kernel, u
+from wfst_phon.core.arrays import offsets_of
+from wfst_phon.core.batch import Batch
+from wfst_phon.core.jit import helper, kernel, u
 
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 
@@ -16,9 +17,14 @@ def format_cost(cost: float) -> str:
 
 
 def format_rows(
-    columns: Sequence[Batch], costs: np.ndarray | None, blank: np.ndarray, gap: str = "_"
+    columns: Sequence[Batch],
+    costs: np.ndarray | None,
+    blank: np.ndarray,
+    gap: str = "_",
+    after: Sequence[Batch] = (),
 ) -> memoryview:
-    """One line for each entry of `blank`: the columns, then any cost, or nothing if it is set."""
+    """One line for each entry of `blank`: empty if it is set, else columns, cost and `after`."""
+    cost_at, columns = len(columns), [*columns, *after]
     pieces: list[bytes] = []
     ids = [np.empty(0, np.uint32)]
     offsets = np.empty((len(columns), len(blank) + 1), np.int64)
@@ -34,8 +40,28 @@ def format_rows(
     millionths = np.rint(np.empty(0) if costs is None else costs * 1e6).astype(np.int64)
     letters = np.frombuffer(b"".join(pieces), np.uint8)
     return out[
-        : _write(symbols, offsets, letters, offsets_of(lengths), millionths, blank, out)
+        : _write(symbols, offsets, letters, offsets_of(lengths), millionths, cost_at, blank, out)
     ].data
+
+
+@helper
+def _write_cost(value: int, out: np.ndarray, at: int) -> int:
+    if value < 0:
+        out[u(at)], at, value = _MINUS, at + 1, -value
+    decimals = 6
+    while decimals and value % 10 == 0:
+        decimals, value = decimals - 1, value // 10
+    digits, rest = 1, value
+    while rest >= 10:
+        digits, rest = digits + 1, rest // 10
+    width = max(digits, decimals + 1) + (decimals > 0)
+    for place in range(width):
+        if decimals and place == decimals:
+            out[u(at + width - 1 - place)] = _POINT
+        else:
+            out[u(at + width - 1 - place)], value = _ZERO + value % 10, value // 10
+    out[u(at + width)] = _TAB
+    return at + width + 1
 
 
 @kernel
@@ -45,6 +71,7 @@ def _write(
     letters: np.ndarray,
     spans: np.ndarray,
     millionths: np.ndarray,
+    cost_at: int,
     blank: np.ndarray,
     out: np.ndarray,
 ) -> int:
@@ -54,7 +81,11 @@ def _write(
             out[u(at)] = _NEWLINE
             at += 1
             continue
-        for column in range(len(offsets)):
+        for column in range(len(offsets) + 1):
+            if column == cost_at and len(millionths):
+                at = _write_cost(millionths[row], out, at)
+            if column == len(offsets):
+                break
             first, end = offsets[column, row], offsets[column, row + 1]
             for position in range(first, end):
                 symbol = ids[u(position)]
@@ -66,22 +97,5 @@ def _write(
                 at += 1
             at += first == end
             out[u(at - 1)] = _TAB
-        if len(millionths):
-            value = millionths[row]
-            if value < 0:
-                out[u(at)], at, value = _MINUS, at + 1, -value
-            decimals = 6
-            while decimals and value % 10 == 0:
-                decimals, value = decimals - 1, value // 10
-            digits, rest = 1, value
-            while rest >= 10:
-                digits, rest = digits + 1, rest // 10
-            width = max(digits, decimals + 1) + (decimals > 0)
-            for place in range(width):
-                if decimals and place == decimals:
-                    out[u(at + width - 1 - place)] = _POINT
-                else:
-                    out[u(at + width - 1 - place)], value = _ZERO + value % 10, value // 10
-            at += width + 1
         out[u(at - 1)] = _NEWLINE
     return at

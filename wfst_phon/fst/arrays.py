@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from wfst_phon.core.arrays import is_packed
 from wfst_phon.core.errors import Error, log
 from wfst_phon.fst.backend import require_pynini
 
@@ -94,8 +95,7 @@ class FstArrays:
         states, offsets = len(self.final), self.offsets
         if not (
             len(offsets) == states + 1
-            and (offsets[0], offsets[-1]) == (0, len(arcs))
-            and (np.diff(offsets) >= 0).all()
+            and is_packed(offsets, len(arcs))
             and -1 <= self.start < states
             and ((arcs["target"] >= 0) & (arcs["target"] < states)).all()
         ):

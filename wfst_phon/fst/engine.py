@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from wfst_phon.core.arrays import soft_minima
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.backend import require_pynini
 
 _UNIT = 1e6  # weights are rounded to millionths when ties are judged
 
 
-def prepare(arrays: FstArrays) -> Any:
+def prepare(arrays: FstArrays, invert: bool = False) -> Any:
     """A machine for `compose`, which works on labels and needs no symbol tables."""
-    return replace(arrays, input_symbols=None, output_symbols=None).to_fst().arcsort("ilabel")
+    fst = replace(arrays, input_symbols=None, output_symbols=None).to_fst()
+    return (fst.invert() if invert else fst).arcsort("ilabel")
 
 
 def compose(inputs: Sequence[int], machine: Any, outputs: Sequence[int]) -> Any:
@@ -22,6 +24,20 @@ def compose(inputs: Sequence[int], machine: Any, outputs: Sequence[int]) -> Any:
     pynini = require_pynini()
     left, right = (_string(labels, machine.arc_type()) for labels in (inputs, outputs))
     return pynini.compose(pynini.compose(left, machine, connect=False), right)
+
+
+def label_costs(inputs: Sequence[int], machines: Sequence[Any], size: int) -> np.ndarray:
+    """The cost of each output label, through machines whose every path writes just one."""
+    lattice = _string(inputs, machines[0].arc_type())
+    for machine in machines:
+        lattice = require_pynini().compose(lattice, machine)
+    found = FstArrays.from_fst(lattice.project("output").rmepsilon(delta=1e-12))
+    labels, weights = found.arcs["output"], found.arcs["weight"] + found.final[found.arcs["target"]]
+    if found.arc_type != "standard":
+        return soft_minima(labels, weights, size)
+    costs = np.full(size, np.inf)
+    np.minimum.at(costs, labels, weights)
+    return costs
 
 
 def total_cost(lattice: Any) -> float:

@@ -9,6 +9,9 @@ state are found as in a back-off n-gram model:
 3. A root, which has no parent, adds `column[root, tier, b]` and stays where it is. The tier is SAME
    if a is b, KIN if they share a `family`, and otherwise a's `group`.
 
+An input may carry a context's id in its high bits. If (state, context, b) is listed, that entry
+comes before all these. A joker or a boundary has fixed costs, which come first of all.
+
 So memory follows the edits seen in training, and never the square of the alphabet. Ids past the
 last symbol are symbols that the model does not know: they cost what UNKNOWN costs.
 
@@ -27,6 +30,10 @@ SUBSTITUTE, DELETE, INSERT = range(3)  # also the order of preference between ti
 
 BITS = 21
 ANY = (1 << BITS) - 1  # also the bound on the number of states and of symbols
+
+CONTEXT_SHIFT = 32
+STRANGER, JOKER, BOUNDARY = range(1 << 30, (1 << 30) + 3)  # ids that no symbol table reaches
+BOUNDARY_COST = 0.5  # of inserting or deleting one
 
 KIN, SAME = -2, -1  # the last two tiers, after one for each group
 
@@ -55,11 +62,6 @@ def unpack_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return keys >> 2 * BITS, keys >> BITS & ANY, keys & ANY
 
 
-def sum_by_key(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    distinct, which = np.unique(keys, return_inverse=True)
-    return distinct, np.bincount(which, values, len(distinct)).astype(np.float64, copy=False)
-
-
 def stored_cost(probability: np.ndarray) -> np.ndarray:
     return np.rint(-UNIT * np.log(probability)) + 0.0  # adding zero turns -0 into 0
 
@@ -75,17 +77,16 @@ def depths(parent: np.ndarray) -> np.ndarray:
 
 
 def plain_weights(
-    size: int, costs: dict[tuple[int, int], float], *, default: float, match: float, end: float = 0
+    size: int, keys: np.ndarray, costs: np.ndarray, *, default: float, match: float, end: float = 0
 ) -> EditWeights:
     """One state over `size` symbol ids, where unlisted edits cost `default`, or `match`."""
-    listed = sorted(costs)
-    a, b = np.array(listed, np.int64).reshape(-1, 2).T
+    order = np.argsort(keys)
     column = np.full((1, 3, size), np.rint(default * UNIT))
     column[0, SAME] = np.rint(match * UNIT)
     return EditWeights(
-        keys=pack_keys(0, a, b),
-        cost=np.rint(np.array([costs[edit] for edit in listed], np.float64) * UNIT),
-        next_state=np.zeros(len(listed), np.int64),
+        keys=keys[order],
+        cost=np.rint(costs[order] * UNIT),
+        next_state=np.zeros(len(keys), np.int64),
         parent=np.full(1, -1),
         backoff=np.zeros(1),
         final=np.full(1, np.rint(end * UNIT)),

@@ -10,19 +10,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.batch import offsets_of, take_rows
+from wfst_phon.core.arrays import offsets_of, sum_by_key, take_rows
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import chunks, ordered_map
 from wfst_phon.search import pair_dense, pair_lattice
-from wfst_phon.search.edit_weights import ANY, UNIT, EditWeights, depths, pack_keys, sum_by_key
+from wfst_phon.search.edit_weights import ANY, UNIT, EditWeights, depths, pack_keys
 
 MAX_BYTES = 6e9  # for searching one pair
 _CHUNK_CELLS = 1 << 20
 _SMALL_TABLE, _LARGEST_TABLE = 1 << 16, 1 << 23
 _NOTHING = np.empty(0)
-_Job = tuple[
-    EditWeights, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, pair_lattice.Lattice
-]
+_Sides = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_Job = tuple[EditWeights, np.ndarray, *_Sides, pair_lattice.Lattice]
+
+
+class Reading(NamedTuple):
+    """The input side of a batch, as numbers of the symbols or contexts at hand."""
+
+    inputs: np.ndarray  # the model's input for each number
+    positions: np.ndarray  # the number at each position
+    gaps: np.ndarray = np.empty(0, np.uint32)  # and at each gap; empty if all are 0
 
 
 class Paths(NamedTuple):
@@ -68,6 +75,32 @@ class IndexedWeights:
         )
         return cost, next_state
 
+    def least_tables(self, inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """For each component, each edit's least cost after any history."""
+        if not self.has_memory:
+            return self.tables(self.weights.start, inputs, outputs)[0]
+        least = np.full((self.components, len(inputs), len(outputs)), np.inf)
+        step = _SMALL_TABLE // least[0].size + 1
+        for component, states in enumerate(self._members):
+            for at in range(0, len(states), step):
+                costs = self.tables(states[at : at + step], inputs, outputs)[0]
+                np.minimum(least[component], costs.min(axis=0), out=least[component])
+        return least
+
+    @cached_property
+    def least_ends(self) -> np.ndarray:
+        """For each component, the least cost of starting and ending."""
+        return self.weights.start_cost + [self.weights.final[s].min() for s in self._members]
+
+    @cached_property
+    def _members(self) -> list[np.ndarray]:
+        """Each component's states."""
+        parent = self.weights.parent
+        root = np.arange(len(parent))
+        while (parent[root] >= 0).any():
+            root = np.where(parent[root] >= 0, parent[root], root)
+        return [np.flatnonzero(root == root[start]) for start in self.weights.start]
+
 
 def training_bytes(components: int, history: int) -> int:
     """The least memory that training such a model takes for one cell of a pair's grid."""
@@ -87,11 +120,12 @@ def check_size(pairs: Pairs, cells: np.ndarray, cell_bytes: float) -> None:
 
 
 class PairSearch:
-    """Searches a batch of pairs. `inputs` and `outputs` map the batch's ids to the model's."""
+    """Searches a batch of pairs. `outputs` maps the ids of w to the model's."""
 
     def __init__(
-        self, model: IndexedWeights, pairs: Pairs, inputs: np.ndarray, outputs: np.ndarray
+        self, model: IndexedWeights, pairs: Pairs, reading: Reading, outputs: np.ndarray
     ) -> None:
+        inputs, self.positions, self.gaps = reading
         self.model, self.pairs, self.inputs, self.outputs = model, pairs, inputs, outputs
         self.cells = pairs.cells
         # A full table pays when it is small, or smaller than the grids that will read it.
@@ -173,24 +207,22 @@ class PairSearch:
         check_size(self.pairs, self.cells, self.model.width * (pair_lattice.NODE_BYTES + 9 * top))
         return chunks(self.cells, _CHUNK_CELLS // (self.model.width * top) + 1)
 
-    def _sides(self, part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _sides(self, part: slice) -> _Sides:
         v, w = self.pairs.v, self.pairs.w
         bounds = slice(part.start, part.stop + 1)
-        return v.ids, v.offsets[bounds], w.ids, w.offsets[bounds]
+        return self.positions, self.gaps[part.start :], v.offsets[bounds], w.ids, w.offsets[bounds]
 
     def _dense_best(self, part: slice, trace: bool = True) -> Paths:
         """One path for each component and pair, in that order."""
         assert self.table is not None
-        v, v_at, w, w_at = self._sides(part)
+        sides = _, _, v_at, _, w_at = self._sides(part)
         shape = len(self.table), len(v_at) - 1
         costs, lengths = np.empty(shape), np.empty((shape[0], shape[1] * trace), np.int64)
         ops = np.empty(shape[0] * (v_at[-1] - v_at[0] + w_at[-1] - w_at[0]), np.uint8)
         rest = np.empty(self.cells[part].max(initial=1))
         used = 0
         for k, table in enumerate(self.table):
-            used += pair_dense.best_paths(
-                table, v, v_at, w, w_at, rest, costs[k], ops[used:], lengths[k]
-            )
+            used += pair_dense.best_paths(table, *sides, rest, costs[k], ops[used:], lengths[k])
         costs = (costs + self.ends[:, None]).ravel() / UNIT
         rows = np.concatenate([np.arange(part.start, part.stop)] * shape[0])
         return Paths(rows, costs, ops[:used], offsets_of(lengths.ravel()))
@@ -243,11 +275,13 @@ class PairSearch:
 
     def _lattice_job(self, part: slice) -> _Job:
         """The leading arguments of both lattice kernels, which work in the model's own ids."""
-        v, v_at, w, w_at = self._sides(part)
+        v, gaps, v_at, w, w_at = self._sides(part)
+        span = slice(v_at[0], v_at[-1] + len(v_at) - 1)
         return (
             self.model.weights,
             self.model.index,
             self.inputs[v[v_at[0] : v_at[-1]]],
+            self.inputs[gaps[span]] if len(gaps) else np.zeros(span.stop - span.start, np.int64),
             v_at - v_at[0],
             self.outputs[w[w_at[0] : w_at[-1]]],
             w_at - w_at[0],
@@ -256,14 +290,16 @@ class PairSearch:
 
     def _lattice_best(self, part: slice, top: int) -> Paths:
         job = self._lattice_job(part)
-        _, _, v, _, w, _, lattice = job
+        _, _, v, _, _, w, _, lattice = job
         each = self.model.components * top
         shape = part.stop - part.start, self.model.components, top
         costs, lengths = np.empty(shape), np.empty(shape, np.int64)
         ops = np.empty(each * (len(v) + len(w)), np.uint8)
         rest = np.empty((len(lattice.state), top))
         choice = np.empty(rest.shape, np.uint8)
-        used = pair_lattice.best_paths(*job, rest, choice, costs, ops, lengths)
+        used = pair_lattice.best_paths(
+            *job, rest, choice, np.empty(3, np.int64), costs, ops, lengths
+        )
         real = np.flatnonzero(costs < np.inf)
         offsets = offsets_of(lengths.ravel()[real])
         return Paths(part.start + real // each, costs.ravel()[real] / UNIT, ops[:used], offsets)

@@ -1,8 +1,9 @@
 """The pair search specialised for one state and a full table of weights.
 
-`table[a, b]` is an edit's weight, with 0 for epsilon on either side. Each kernel fills a pair's
-grid from the far corner, so that cell (i, j) describes the rest of the pair after i and j symbols,
-and then walks forwards. Time and memory are O(|v| |w|) for a pair.
+`table[a, b]` is an edit's weight, with 0 for epsilon on either side. Where `gaps` is not empty, it
+gives the row for insertions at each gap of v. Each kernel fills a pair's grid from the far corner,
+so that cell (i, j) describes the rest of the pair after i and j symbols, and then walks forwards.
+Time and memory are O(|v| |w|) for a pair.
 """
 
 import numpy as np
@@ -14,10 +15,16 @@ MAX_SUM_COST = 100.0  # the scaling below is exact for costs from 0 up to this
 _STEP = 2.0**256
 
 
+@helper
+def _gap(gaps: np.ndarray, place: int) -> np.uint32:
+    return gaps[u(place)] if len(gaps) else np.uint32(0)
+
+
 @kernel
 def best_paths(
     table: np.ndarray,
     v: np.ndarray,
+    gaps: np.ndarray,
     v_at: np.ndarray,
     w: np.ndarray,
     w_at: np.ndarray,
@@ -36,11 +43,12 @@ def best_paths(
         height, width = v_at[pair + 1] - v0, w_at[pair + 1] - w0
         stride = width + 1
         row = height * stride
+        gap = _gap(gaps, v0 + pair + height)
         best = rest[u(row + width)] = 0.0
         for j in range(width - 1, -1, -1):
-            best = rest[u(row + j)] = best + table[0, w[u(w0 + j)]]
+            best = rest[u(row + j)] = best + table[gap, w[u(w0 + j)]]
         for i in range(height - 1, -1, -1):
-            a = v[u(v0 + i)]
+            a, gap = v[u(v0 + i)], _gap(gaps, v0 + pair + i)
             deletion = table[a, 0]
             below, row = row, row - stride
             diagonal = rest[u(below + width)]
@@ -50,7 +58,7 @@ def best_paths(
                 down = rest[u(below + j)]
                 by_substitution, by_deletion = diagonal + table[a, b], down + deletion
                 other = by_substitution if by_substitution < by_deletion else by_deletion
-                best += table[0, b]
+                best += table[gap, b]
                 best = rest[u(row + j)] = best if best < other else other
                 diagonal = down
         costs[pair] = best
@@ -108,6 +116,7 @@ def _in_range(level: np.ndarray | None, cell: int, value: float) -> float:
 def sum_paths(
     table: np.ndarray,
     v: np.ndarray,
+    gaps: np.ndarray,
     v_at: np.ndarray,
     w: np.ndarray,
     w_at: np.ndarray,
@@ -135,15 +144,16 @@ def sum_paths(
             continue
         stride = width + 1
         row = height * stride
+        gap = _gap(gaps, v0 + pair + height)
         total = rest[u(row + width)] = 1.0
         if level is not None:
             level[u(row + width)] = 0
         for j in range(width - 1, -1, -1):
             cell = row + j
             _adopt_scale(level, cell, cell + 1, cell + 1, cell + 1)
-            total = rest[u(cell)] = _in_range(level, cell, total * table[0, w[u(w0 + j)]])
+            total = rest[u(cell)] = _in_range(level, cell, total * table[gap, w[u(w0 + j)]])
         for i in range(height - 1, -1, -1):
-            a = v[u(v0 + i)]
+            a, gap = v[u(v0 + i)], _gap(gaps, v0 + pair + i)
             deletion = table[a, 0]
             row -= stride
             cell, below = row + width, row + width + stride
@@ -155,7 +165,7 @@ def sum_paths(
                 cell, below = row + j, row + j + stride
                 down = rest[u(below)]
                 _adopt_scale(level, cell, cell + 1, below, below + 1)
-                total = total * (table[0, b] * _rescale(level, cell, cell + 1)) + (
+                total = total * (table[gap, b] * _rescale(level, cell, cell + 1)) + (
                     diagonal * table[a, b] * _rescale(level, cell, below + 1)
                     + down * deletion * _rescale(level, cell, below)
                 )
@@ -176,10 +186,10 @@ def sum_paths(
         for j in range(width):
             b = w[u(w0 + j)]
             here *= _rescale(level, j, j + 1)
-            counts[0, b] += here * rest[u(j + 1)]
-            here = reach[u(j + 1)] = here * table[0, b]
+            counts[gap, b] += here * rest[u(j + 1)]
+            here = reach[u(j + 1)] = here * table[gap, b]
         for i in range(height):
-            a = v[u(v0 + i)]
+            a, gap = v[u(v0 + i)], _gap(gaps, v0 + pair + i + 1)
             deletion = table[a, 0]
             row += stride
             corner = reach[0]
@@ -195,9 +205,9 @@ def sum_paths(
                 above = corner * _rescale(level, cell - stride, cell)
                 here *= _rescale(level, cell - 1, cell)
                 counts[a, b] += diagonal * onward
-                counts[0, b] += here * onward
+                counts[gap, b] += here * onward
                 deleted += above * onward
-                here = here * table[0, b] + (diagonal * table[a, b] + above * deletion)
+                here = here * table[gap, b] + (diagonal * table[a, b] + above * deletion)
                 if level is not None and here < 1e-200:  # spares the slow subnormal floats
                     here = 0.0
                 reach[u(j)] = here

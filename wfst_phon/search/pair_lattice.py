@@ -11,7 +11,21 @@ import numpy as np
 
 from wfst_phon.core.jit import helper, i64, kernel, u
 from wfst_phon.core.symbols import EPSILON, UNKNOWN
-from wfst_phon.search.edit_weights import ANY, BITS, DELETE, INSERT, KIN, SAME, UNIT, EditWeights
+from wfst_phon.search.edit_weights import (
+    ANY,
+    BITS,
+    BOUNDARY,
+    BOUNDARY_COST,
+    CONTEXT_SHIFT,
+    DELETE,
+    INSERT,
+    JOKER,
+    KIN,
+    MAX_COST,
+    SAME,
+    UNIT,
+    EditWeights,
+)
 
 
 class Lattice(NamedTuple):
@@ -69,9 +83,20 @@ def _key(state: int, a: int, b: int) -> int:
 @helper
 def _edit(weights: EditWeights, index: np.ndarray, state: int, a: int, b: int) -> tuple[float, int]:
     """The cost and next state of one edit; see edit_weights."""
+    context, a = a >> CONTEXT_SHIFT, a & ((1 << CONTEXT_SHIFT) - 1)
     same = a == b
+    if max(a, b) == BOUNDARY or (max(a, b) == JOKER and min(a, b) != EPSILON):
+        while weights.parent[state] >= 0:
+            state = weights.parent[state]
+        if same or max(a, b) == JOKER:
+            return 0.0, state
+        return (BOUNDARY_COST if min(a, b) == EPSILON else MAX_COST) * UNIT, state
     a = a if a < len(weights.group) else UNKNOWN
     b = b if b < len(weights.group) else UNKNOWN
+    if context:
+        entry = index[_slot(index, weights.keys, _key(state, context, b))]
+        if entry >= 0:
+            return weights.cost[entry], weights.next_state[entry]
     cost = 0.0
     while True:
         entry = index[_slot(index, weights.keys, _key(state, a, b))]
@@ -107,7 +132,12 @@ def fill_tables(
 
 @helper
 def _expand(
-    weights: EditWeights, index: np.ndarray, v: np.ndarray, w: np.ndarray, lattice: Lattice
+    weights: EditWeights,
+    index: np.ndarray,
+    v: np.ndarray,
+    gaps: np.ndarray,
+    w: np.ndarray,
+    lattice: Lattice,
 ) -> int:
     """Builds one pair's lattice, and returns its number of nodes. Node k starts component k."""
     used, order, state, target, cost = lattice
@@ -130,7 +160,7 @@ def _expand(
                     if (reads and i == len(v)) or (writes and j == len(w)):
                         target[u(node), op] = -1
                         continue
-                    a = v[u(i)] if reads else EPSILON
+                    a = v[u(i)] if reads else gaps[u(i)]
                     b = w[u(j)] if writes else EPSILON
                     cost[u(node), op], reached = _edit(weights, index, i64(state[u(node)]), a, b)
                     onward = cell + reads * stride + writes
@@ -156,12 +186,14 @@ def best_paths(
     weights: EditWeights,
     index: np.ndarray,
     v: np.ndarray,
+    gaps: np.ndarray,
     v_at: np.ndarray,
     w: np.ndarray,
     w_at: np.ndarray,
     lattice: Lattice,
     rest: np.ndarray,
     choice: np.ndarray,
+    taken: np.ndarray,
     costs: np.ndarray,
     ops: np.ndarray,
     lengths: np.ndarray,
@@ -173,11 +205,11 @@ def best_paths(
     """
     target, cost = lattice.target, lattice.cost
     top = rest.shape[1]
-    taken = np.empty(3, np.int64)
     written = 0
     for pair in range(len(costs)):
         one, other = v[v_at[pair] : v_at[pair + 1]], w[w_at[pair] : w_at[pair + 1]]
-        for position in range(_expand(weights, index, one, other, lattice) - 1, -1, -1):
+        nodes = _expand(weights, index, one, gaps[v_at[pair] + pair :], other, lattice)
+        for position in range(nodes - 1, -1, -1):
             node = lattice.order[position]
             taken[0] = taken[1] = taken[2] = 0
             for rank in range(top):
@@ -228,6 +260,7 @@ def sum_paths(
     weights: EditWeights,
     index: np.ndarray,
     v: np.ndarray,
+    gaps: np.ndarray,
     v_at: np.ndarray,
     w: np.ndarray,
     w_at: np.ndarray,
@@ -252,7 +285,7 @@ def sum_paths(
         if not np.isnan(costs[pair]):
             continue
         one, other = v[v_at[pair] : v_at[pair + 1]], w[w_at[pair] : w_at[pair + 1]]
-        nodes = _expand(weights, index, one, other, lattice)
+        nodes = _expand(weights, index, one, gaps[v_at[pair] + pair :], other, lattice)
         for position in range(nodes - 1, -1, -1):
             node = i64(lattice.order[position])
             if _is_last(target, node):

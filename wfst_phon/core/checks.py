@@ -1,0 +1,17 @@
+"""Arguments that mean the same for every model."""
+
+from wfst_phon.core.errors import Error
+
+MAX_TOP = 10_000
+
+
+def check_top(top: int) -> int:
+    if not 1 <= top <= MAX_TOP:
+        raise Error(f"top must be from 1 to {MAX_TOP:,}, not {top}")
+    return top
+
+
+def check_engine(engine: str) -> str:
+    if engine not in ("native", "openfst"):
+        raise Error(f"engine is native or openfst, not {engine!r}")
+    return engine

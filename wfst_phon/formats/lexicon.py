@@ -1,0 +1,170 @@
+"""Word lists and pronunciation dictionaries: plain, CMUdict, Kaldi and WikiPron."""
+
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_phon.core.batch import Batch, symbols_of
+from wfst_phon.core.errors import Error, excerpt, line_error, log
+from wfst_phon.core.files import FilePath, display_name
+from wfst_phon.formats.headings import is_header
+from wfst_phon.formats.numbers import ambiguity, is_number, number
+from wfst_phon.formats.spreadsheet import as_plain_columns
+from wfst_phon.formats.text import notice_unspaced, read_blocks
+
+FORMATS = ("auto", "entries", "dictionary", "lexiconp")
+
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_COMMENT = re.compile(r"\s#\s")
+_SAMPLE = 20_000  # lines that settle the layout
+
+
+class LexiconRows(NamedTuple):
+    words: list[str] | None
+    entries: Batch
+    costs: np.ndarray
+    lines: list[int]
+
+
+def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> LexiconRows:
+    if form not in FORMATS:
+        raise Error(f"a lexicon's format is one of {', '.join(FORMATS)}; not {form!r}")
+    source = display_name(path)
+    blocks = read_blocks(path)
+    if form != "entries":
+        blocks = as_plain_columns(blocks, range(2, 7))
+    texts = [line.strip(" ") for block in blocks for line in block.lines()]
+    lines = [n for n, text in enumerate(texts, 1) if text.strip() and not text.startswith(";;;")]
+    texts = [texts[n - 1] for n in lines]
+    if len(texts) > 1 and is_header([cell.strip() for cell in texts[0].split("\t")]):
+        log.warning(f"{source}, line {lines[0]}: skipping a header row")
+        del lines[0], texts[0]
+    if not texts:
+        raise Error(f"{source} holds no entries")
+    if not any("\t" in text.strip() for text in texts):
+        texts = [text.strip() for text in texts]
+    table = _Rows(source, lines, [], texts, None)
+    table.cut_words(form, split)
+    if form in ("auto", "lexiconp") and any(table.words):
+        table.cut_leading_numbers(form)
+    table.cut_trailing_numbers(form)
+    table.cut_comments()
+
+    entries = Batch.of(table.texts, split)
+    for row in np.flatnonzero(entries.lengths == 0)[:1]:
+        raise table.error(row, f"no symbols follow {excerpt(table.words[row])}")
+    notice_unspaced(source, [entries], [split])
+    words = [_VARIANT.sub("", word) if word.endswith(")") else word for word in table.words]
+    return LexiconRows(words if any(words) else None, entries, table.costs(), lines)
+
+
+@dataclass
+class _Rows:
+    """A file's lines, as they are taken apart."""
+
+    source: str
+    lines: list[int]
+    words: list[str]
+    texts: list[str]
+    numbers: list[str] | None
+
+    def error(self, row: int, message: str) -> Error:
+        return line_error(self.source, self.lines[row], message)
+
+    def cut_words(self, form: str, split: str) -> None:
+        if form == "entries":
+            self.words = [""] * len(self.texts)
+            return
+        cells = [text.partition("\t") for text in self.texts]
+        self.words = [first.strip() if tab else "" for first, tab, _ in cells]
+        self.texts = [rest.strip() if tab else first for first, tab, rest in cells]
+        bare = [row for row, (_, tab, _) in enumerate(cells) if not tab]
+        if bare and (form != "auto" or self._begin_with_words(bare, split)):
+            for row in bare:
+                self.words[row], self.texts[row] = [*self.texts[row].split(None, 1), ""][:2]
+        if 0 < len(bare) < len(cells) and bare[0] == 0:
+            alphabet = set(Batch.of(self.texts[1:], split).spellings)
+            if len(cells) > 10 and alphabet.isdisjoint(symbols_of(self.texts[0], split)):
+                raise self.error(0, "no tab; put one after the word, or delete a title")
+
+    def _begin_with_words(self, bare: list[int], split: str) -> bool:
+        """Whether lines without a tab begin with tokens that lie outside the alphabet."""
+        step = len(self.texts) // _SAMPLE + 1
+        tabbed = [text for word, text in zip(self.words, self.texts, strict=True) if word][::step]
+        rows = [self.texts[row].split() for row in bare[:: len(bare) // _SAMPLE + 1]]
+        firsts = [row[0] for row in rows]
+        alphabet = set(
+            Batch.of([*tabbed, *(" ".join(row[1:]) for row in rows)], split).spellings[1:]
+        )
+        outside = [not alphabet.issuperset(symbols_of(first, split)) for first in firsts]
+        if np.mean(outside) <= 0.5 or (
+            np.mean([len(row) > 1 for row in rows]) < 0.9 and not tabbed
+        ):
+            return False
+        # In a handful of lines, ordinary symbols too may occur only in first place.
+        longer = np.mean([*map(len, firsts)]) > np.mean([*map(len, alphabet)] or [0])
+        if (
+            tabbed
+            or len(rows) >= 100
+            or (longer and max(map(len, firsts)) > 2 and split == "space")
+        ):
+            return True
+        log.warning(
+            f"{self.source}: reading each line as symbols alone; "
+            "if it begins with a word, add --lexicon-format dictionary"
+        )
+        return False
+
+    def cut_leading_numbers(self, form: str) -> None:
+        """Kaldi's probability comes after the word, sometimes with three more for silence."""
+        sample = [text.split() for text in self.texts[:: len(self.texts) // _SAMPLE + 1]]
+        numeric = [row[0] for row in sample if len(row) > 1 and 0 <= number(row[0]) <= 1]
+        if form == "auto" and (len(numeric) <= len(sample) / 2 or {*numeric} >= {"0", "1"}):
+            return
+        self.numbers = []
+        for row, text in enumerate(self.texts):
+            first, *rest = text.split() or [""]
+            silence = len([*takewhile(is_number, rest[:3])]) == 3 and len(rest) > 3
+            self.numbers.append(first)
+            self.texts[row] = " ".join(rest[3 * silence :])
+
+    def cut_trailing_numbers(self, form: str) -> None:
+        """A last column may hold counts or probabilities."""
+        if form == "auto" and all(self.words) and all(map(is_number, self.texts)):
+            self.words, self.texts, self.numbers = [""] * len(self.words), self.words, self.texts
+        elif any("\t" in text for text in self.texts):
+            cells = [text.partition("\t") for text in self.texts]
+            self.texts = [first for first, _, _ in cells]
+            self.numbers = [rest.strip() for _, _, rest in cells]
+        else:
+            return
+        log.warning(f"{self.source}: taking the last column as each entry's frequency")
+
+    def cut_comments(self) -> None:
+        """CMUdict has `# remarks`, but elsewhere `#` is a symbol among others."""
+        marked = {
+            row: _COMMENT.split(text, maxsplit=1)
+            for row, text in enumerate(self.texts)
+            if "#" in text and self.words[row] and _COMMENT.search(text)
+        }
+        if marked:
+            plain = (marked[row][0] if row in marked else t for row, t in enumerate(self.texts))
+            alphabet = {*Batch.of(list(plain)).spellings}
+            after = [symbol in alphabet for _, rest in marked.values() for symbol in rest.split()]
+            if np.mean(after) < 0.2:
+                for row, (before, _) in marked.items():
+                    self.texts[row] = before
+
+    def costs(self) -> np.ndarray:
+        """-log of each probability or, if any number is above 1, of each count's share."""
+        if self.numbers is None:
+            return np.zeros(len(self.texts))
+        values = np.array([number(text) for text in self.numbers])
+        for row in np.flatnonzero(~((values > 0) & (values < 1e300)))[:1]:
+            found = self.numbers[row]
+            wrong = f"expected a probability or a count above 0, not {excerpt(found)}"
+            raise self.error(row, ambiguity(found) or wrong)
+        return np.log(values.sum() if values.max() > 1 else 1) - np.log(values)

@@ -1,0 +1,25 @@
+"""Numbers as people write them."""
+
+import math
+import re
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def number(text: str) -> float:
+    """Takes a decimal point or comma. Gives NaN for anything else, and for `1,000`."""
+    if not is_number(text) or _AMBIGUOUS.fullmatch(text):
+        return math.nan
+    return float(text.replace(",", "."))
+
+
+def ambiguity(text: str) -> str | None:
+    """The complaint about a number whose comma could be read in two ways."""
+    if not _AMBIGUOUS.fullmatch(text):
+        return None
+    return f"{text!r} is ambiguous; write it as {text.replace(',', '')} or {text.replace(',', '.')}"

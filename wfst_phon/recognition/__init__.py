@@ -1,0 +1,1 @@
+"""Naming the word behind an observed pronunciation."""

@@ -1,0 +1,211 @@
+"""The word recogniser (Ristad and Yianilos 1998), and a noisy channel that improves on it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wfst_phon.core.arrays import distinct, offsets_of, ranges, soft_minima
+from wfst_phon.core.batch import Batch, Symbols
+from wfst_phon.core.checks import check_top
+from wfst_phon.core.model_file import Contents, Saved, nest, unnest
+from wfst_phon.core.pairs import Pairs, PairsLike
+from wfst_phon.core.parallel import chunks, ordered_map
+from wfst_phon.core.symbols import nfc
+from wfst_phon.edit.finding import Finder
+from wfst_phon.edit.model import EditModel
+from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.recognition import training
+from wfst_phon.recognition.training import Weighted
+from wfst_phon.search.edit_weights import UNIT
+from wfst_phon.search.lexicon import Hits
+
+
+class Guess(NamedTuple):
+    word: str
+    posterior: float
+
+
+class Recognizer(Saved):
+    """Names the word behind one observed pronunciation. Immutable and picklable.
+
+    A word's score sums over its prototypes. Of tied words, the first in the lexicon wins.
+    """
+
+    kind = "recognizer"
+
+    def __init__(self, edits: EditModel, prototypes: Weighted, variants: Weighted | None) -> None:
+        self.edits, self._prototypes, self._variants = edits, prototypes, variants
+
+    @classmethod
+    def train(
+        cls,
+        pairs: PairsLike,
+        lexicon: Lexicon | None = None,
+        *,
+        method: str = "channel",
+        split: str = "space",
+        **options: Any,
+    ) -> "Recognizer":
+        """Learns from `(word, observed)` or `(word, observed, count)`.
+
+        Args:
+            lexicon: each word's prototypes. A word without any gets its observed forms.
+            method: "paper" is Ristad and Yianilos's joint model. "channel" has a word prior and a
+                conditional edit model, behind each word's own observed variants.
+            options: for `EditModel.train`. With `viterbi=True`, the best path stands for all paths
+                in recognition too.
+        """
+        packed = Pairs.of(pairs, f"space,{split}")
+        return cls(*training.train(packed, lexicon, method, options))
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """The prototypes, with their learned costs."""
+        return self._prototypes.lexicon
+
+    def info(self) -> dict[str, Any]:
+        method = "paper" if self._variants is None else "channel"
+        variants = len(self._variants.lexicon) if self._variants else 0
+        facts = {"kind": self.kind, "method": method, "variants": variants}
+        return facts | self.lexicon.info() | self.edits.info() | facts
+
+    def recognize(self, observed: Symbols, **options: Any) -> str:
+        """The likeliest word. Takes the options of `recognize_many`."""
+        return self.recognize_many([observed], **options)[0]
+
+    def recognize_many(
+        self,
+        observed: Iterable[Symbols] | Batch,
+        *,
+        uniform_prior: bool = False,
+        split: str = "space",
+        engine: str = "native",
+        jobs: int | None = None,
+    ) -> list[str]:
+        """The likeliest word for each. `uniform_prior` makes all words equally likely at first."""
+        forms, which = Batch.of(observed, split).distinct()
+        finder = self._finder(uniform_prior, engine)
+        nearest = finder.find(forms, 1, np.full(len(forms), np.inf), jobs)
+        # A word with n prototypes is at most n times as likely as the best of them.
+        order, offsets = self._by_word
+        margin = np.ceil(UNIT * np.log(np.diff(offsets).max()))
+        near = finder.find(forms, 0, nearest.scores + margin, jobs) if margin else nearest
+        known = self._remembered(forms, uniform_prior)
+        words = np.append(self.lexicon.word_ids[0][near.entries], known.entries)
+        keys = distinct(np.append(near.rows, known.rows) * len(offsets) + words)[0]
+        rows, words = np.divmod(keys, len(offsets))
+        counts = np.diff(offsets)[words]
+        priced = finder.price(forms, np.repeat(rows, counts), order[ranges(offsets[words], counts)])
+        best = self._by_words(priced, known).best(1)
+        return [self._names[word] for word in best.entries[which].tolist()]
+
+    def rank(self, observed: Symbols, top: int, **options: Any) -> list[Guess]:
+        """The `top` likeliest words, with posteriors. Takes the options of `recognize_many`."""
+        return self.rank_many([observed], top, **options)[0]
+
+    def rank_many(
+        self,
+        observed: Iterable[Symbols] | Batch,
+        top: int,
+        *,
+        uniform_prior: bool = False,
+        split: str = "space",
+        engine: str = "native",
+        jobs: int | None = None,
+    ) -> list[list[Guess]]:
+        """`rank` for each. A posterior sums over the whole lexicon, so this prices every entry."""
+        check_top(top)
+        forms, which = Batch.of(observed, split).distinct()
+        finder, size = self._finder(uniform_prior, engine), len(self.lexicon)
+
+        def search(part: slice) -> Hits:
+            some = forms.take(np.arange(part.start, part.stop))
+            priced = finder.price(some, *np.divmod(np.arange(len(some) * size), size))
+            words = self._by_words(priced, self._remembered(some, uniform_prior))
+            costs = words.scores.reshape(len(some), -1) / UNIT
+            worst = np.partition(costs, min(top, costs.shape[1]) - 1)[:, :top].max(axis=1)
+            best = words.take((costs <= worst[:, None]).ravel()).best(top)
+            totals = soft_minima(words.rows, costs.ravel(), len(some))[best.rows]
+            return Hits(best.rows + part.start, best.entries, np.exp(totals - best.scores / UNIT))
+
+        guesses: list[list[Guess]] = [[] for _ in range(len(forms))]
+        parts = chunks(np.full(len(forms), size), 1 << 17) if guesses else []
+        for hits in ordered_map(search, parts, jobs):
+            for row, word, posterior in zip(*(array.tolist() for array in hits), strict=True):
+                guesses[row].append(Guess(self._names[word], posterior))
+        return [list(guesses[row]) for row in which.tolist()]
+
+    def _finder(self, uniform_prior: bool, engine: str) -> Finder:
+        lexicon = self._even_lexicon if uniform_prior else self.lexicon
+        return self.edits.finder(lexicon, True, False, not self.edits.info()["viterbi"], engine)
+
+    def _by_words(self, priced: Hits, known: Hits) -> Hits:
+        """Sums each word's prototypes and its remembered variant."""
+        words = np.append(self.lexicon.word_ids[0][priced.entries], known.entries)
+        keys, group = distinct(np.append(priced.rows, known.rows) * len(self._names) + words)
+        costs = soft_minima(group, np.append(priced.scores, known.scores) / UNIT, len(keys))
+        return Hits(*np.divmod(keys, len(self._names)), np.rint(costs * UNIT))
+
+    def _remembered(self, forms: Batch, uniform_prior: bool) -> Hits:
+        """The words that were seen in exactly these forms."""
+        found = [
+            (row, word, cost - prior * uniform_prior)
+            for row, form in enumerate(forms.normalized())
+            for word, cost, prior in self._memory.get(tuple(form), ())
+        ]
+        rows, words, costs = np.array(found).reshape(-1, 3).T
+        return Hits(rows.astype(np.int64), words.astype(np.int64), costs * UNIT)
+
+    @cached_property
+    def _memory(self) -> dict[tuple[str, ...], list[tuple[int, float, float]]]:
+        memory = defaultdict(list)
+        if self._variants:
+            variants, priors = self._variants
+            columns = variants.entries.normalized(), variants.words or (), variants.costs, priors
+            for form, word, cost, prior in zip(*columns, strict=True):
+                memory[tuple(form)].append((self.lexicon.word_ids[1][nfc(word)], cost, prior))
+        return memory
+
+    @cached_property
+    def _even_lexicon(self) -> Lexicon:
+        return self.lexicon.with_costs(self.lexicon.costs - self._prototypes.prior)
+
+    @cached_property
+    def _by_word(self) -> tuple[np.ndarray, np.ndarray]:
+        """The entries in the order of their words, and where each word's begin."""
+        word = self.lexicon.word_ids[0]
+        return np.argsort(word, kind="stable"), offsets_of(np.bincount(word))
+
+    @cached_property
+    def _names(self) -> list[str]:
+        order, offsets = self._by_word
+        return [(self.lexicon.words or [])[entry] for entry in order[offsets[:-1]].tolist()]
+
+    def to_saved(self) -> Contents:
+        parts = {"edits": self.edits.to_saved()}
+        for name, weighted in (("prototypes", self._prototypes), ("variants", self._variants)):
+            if weighted:
+                facts, arrays = weighted.lexicon.to_saved()
+                parts[name] = facts, arrays | {"prior": weighted.prior}
+        return nest({}, {}, **parts)
+
+    @classmethod
+    def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Recognizer":
+        def weighted(name: str) -> Weighted:
+            facts, inner = unnest(manifest, arrays, name)
+            lexicon = Lexicon.from_saved(facts, inner)
+            Lexicon.from_saved(facts, inner | {"costs": inner["prior"], "words": inner["words"]})
+            return Weighted(lexicon, inner["prior"])
+
+        edits = EditModel.from_saved(*unnest(manifest, arrays, "edits"))
+        model = cls(
+            edits, weighted("prototypes"), weighted("variants") if "variants" in manifest else None
+        )
+        model._memory, edits.info()["viterbi"]
+        return model
+
+    def __repr__(self) -> str:
+        return f"<Recognizer: {len(self._names):,} words>"

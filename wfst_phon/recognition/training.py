@@ -1,0 +1,124 @@
+"""EM over a lexicon's weights and the edit costs together, the prototype being hidden."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wfst_phon.core.arrays import offsets_of, ranges, soft_minima
+from wfst_phon.core.batch import Batch
+from wfst_phon.core.errors import Error, log
+from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.symbols import nfc
+from wfst_phon.edit.model import EditModel
+from wfst_phon.lexicon.model import Lexicon
+
+METHODS = ("channel", "paper")
+
+_ENTRY_COUNT = 0.1  # the paper's, so that unseen entries survive
+_WORD_COUNT = 0.5
+_DISCOUNT, _STRENGTH = 0.7, 1.0  # of each word's Pitman-Yor process over its variants
+_DAMPING = 0.5  # the channel speaks for rare variants, so it sees counts to this power
+
+
+class Weighted(NamedTuple):
+    """Entries whose costs include a share, `prior`, that a uniform prior leaves out."""
+
+    lexicon: Lexicon
+    prior: np.ndarray
+
+
+class _Samples(NamedTuple):
+    """The distinct pairs of a word and an observed form."""
+
+    words: list[str]
+    observed: Batch
+    counts: np.ndarray
+
+
+def train(
+    pairs: Pairs, lexicon: Lexicon | None, method: str, options: dict[str, Any]
+) -> tuple[EditModel, Weighted, Weighted | None]:
+    """Returns the edit model, the prototypes, and any variants that are remembered whole."""
+    if method not in METHODS:
+        raise Error(f"method is channel or paper, not {method!r}")
+    samples = _samples(pairs)
+    lexicon = _covering(lexicon, samples)
+    word, numbers = lexicon.word_ids
+    said = np.array([numbers[name] for name in samples.words])
+    order, offsets = np.argsort(word, kind="stable"), offsets_of(np.bincount(word))
+    choices = np.diff(offsets)[said]
+    sample, entry = np.repeat(np.arange(len(said)), choices), order[ranges(offsets[said], choices)]
+
+    paper = method == "paper"
+    given = lexicon.homophones if paper else word  # the paper has p(w | x), and we have p(x | w)
+    counts = samples.counts if paper else samples.counts**_DAMPING
+
+    def entry_costs(tally: np.ndarray) -> np.ndarray:
+        costs = -np.log(tally + _ENTRY_COUNT * np.exp(soft[given] - lexicon.costs))
+        return costs - soft_minima(given, costs, len(lexicon))[given]
+
+    def share(path_costs: np.ndarray) -> np.ndarray:
+        """Divides each sample among its word's prototypes, and updates their costs."""
+        joint = path_costs + costs[entry]
+        shares = counts[sample] * np.exp(soft_minima(sample, joint, len(said))[sample] - joint)
+        costs[:] = entry_costs(np.bincount(entry, shares, len(lexicon)))
+        return shares
+
+    soft = soft_minima(given, lexicon.costs, len(lexicon)) + np.log(
+        np.bincount(given, None, len(lexicon)).clip(1)
+    )
+    costs = entry_costs(np.zeros(len(lexicon)))
+    candidates = lexicon.paired(samples.observed, sample, entry, invert=True)
+    candidates = Pairs(candidates.v, candidates.w, (counts[sample] / choices[sample]))
+    edits = EditModel.train(
+        candidates, method="joint" if paper else "conditional", reweigh=share, **options
+    )
+    if paper:
+        even = np.log(np.bincount(given)[given])
+        return edits, Weighted(lexicon.with_costs(costs), costs - even), None
+
+    tokens, types = (np.bincount(said, n, len(numbers)) for n in (samples.counts, None))
+    prior = np.log((tokens + _WORD_COUNT).sum()) - np.log(tokens + _WORD_COUNT)
+    kept = samples.counts - _DISCOUNT * np.minimum(samples.counts, 1)
+    total = tokens + _STRENGTH
+    backoff = -np.log(1 - np.bincount(said, kept, len(types)) / total)
+    variants = Lexicon(samples.observed, samples.words, prior[said] - np.log(kept / total[said]))
+    prototypes = lexicon.with_costs(costs + (prior + backoff)[word])
+    return edits, Weighted(prototypes, prior[word]), Weighted(variants, prior[said])
+
+
+def _samples(pairs: Pairs) -> _Samples:
+    first: dict[tuple[str, tuple[str, ...]], int] = {}
+    counts = np.zeros(len(pairs))
+    rows = zip(pairs.v, pairs.w.normalized(), pairs.counts.tolist(), strict=True)
+    for row, (word, observed, count) in enumerate(rows):
+        if count and not word:
+            raise pairs.error(row, "the word is missing")
+        if count:
+            counts[first.setdefault((nfc(" ".join(word)), tuple(observed)), row)] += count
+    if not first:
+        raise Error(f"{pairs.source or 'the input'} holds no pairs to learn from")
+    kept = np.array(list(first.values()))
+    # Smoothing takes counts as numbers of sightings, which relative frequencies are not.
+    counts = counts[kept] / min(1.0, counts[kept].mean())
+    return _Samples([word for word, _ in first], pairs.w.take(kept), counts)
+
+
+def _covering(lexicon: Lexicon | None, samples: _Samples) -> Lexicon:
+    """The lexicon, with the observed forms as prototypes for any word that it lacks."""
+    if lexicon is None:
+        return Lexicon(samples.observed, samples.words, np.zeros(len(samples.words)))
+    if lexicon.words is None or not all(lexicon.words):
+        raise Error("each line of the lexicon needs a word, then a tab, then its symbols")
+    rows = [row for row, word in enumerate(samples.words) if word not in lexicon.word_ids[1]]
+    if not rows:
+        return lexicon
+    words = [samples.words[row] for row in rows]
+    if len(rows) == len(samples.words):
+        raise Error(f"no training word, such as {words[0]!r}, is in the lexicon; does case differ?")
+    log.warning(
+        f"{len(set(words)):,} words, such as {words[0]!r}, are not in the lexicon; "
+        "their observed forms stand in as entries"
+    )
+    entries = Batch.concatenate([lexicon.entries, samples.observed.take(np.array(rows))])
+    return Lexicon(entries, lexicon.words + words, np.append(lexicon.costs, np.zeros(len(rows))))
