@@ -3,6 +3,7 @@
 import click
 
 from wfst_phon.cli import options
+from wfst_phon.cli.lexicon import open_lexicon
 
 
 @click.command()
@@ -30,6 +31,7 @@ from wfst_phon.cli import options
 )
 @click.option("--inputs", metavar="FILE", help="Read only the symbols in this file.")
 @click.option("--outputs", metavar="FILE", help="Write only the symbols in this file.")
+@click.option("--within", metavar="FILE", help="Keep only the contexts in this lexicon's entries.")
 @options.split()
 def export(
     model: str,
@@ -38,6 +40,7 @@ def export(
     arc_type: str,
     inputs: str | None,
     outputs: str | None,
+    within: str | None,
     split: str,
 ) -> None:
     """Write a model as an OpenFst machine with symbol tables.
@@ -56,12 +59,15 @@ def export(
         form = "text" if output.removesuffix(".gz").endswith((".txt", ".att")) else "binary"
     if form == "text" and output == "-":
         raise click.UsageError("text comes with two symbol tables, so -o must name a file")
-    check_output(output, [model, inputs, outputs])
-    reads, writes = (
-        None if path is None else read_symbols(path, mode)
-        for path, mode in zip((inputs, outputs), column_modes(split, 2), strict=True)
-    )
-    fst = load(model).to_fst(inputs=reads, outputs=writes, arc_type=arc_type)
+    check_output(output, [model, inputs, outputs, within])
+    reads, writes = column_modes(split, 2)
+    limits = {
+        "inputs": inputs and read_symbols(inputs, reads),
+        "outputs": outputs and read_symbols(outputs, writes),
+        "within": within and open_lexicon(within, "auto", reads).entries,
+    }
+    limits = {name: value for name, value in limits.items() if value is not None}
+    fst = (load(model, "edit") if limits else load(model)).to_fst(**limits, arc_type=arc_type)
     (write_text if form == "text" else write_binary)(fst, output)
 
 
@@ -79,9 +85,27 @@ def info(model: str, heatmap: str | None, form: str) -> None:
     from wfst_phon.cli.streaming import report
     from wfst_phon.loading import load
 
-    loaded = load(model)
+    loaded = load(model) if heatmap is None else load(model, "edit")
     if heatmap is not None:
         from wfst_phon.core.figures import save_figure
 
         save_figure(loaded.heatmap(), heatmap)
     report(loaded.info(), form)
+
+
+@click.command("compile")
+@options.source
+@options.model_output
+@options.lexicon_format
+@options.split(1)
+def compile_source(source: str, output: str, lexicon_format: str, split: str) -> None:
+    """Save a word list or a dictionary in a form that loads at once.
+
+    \b
+    Example:
+      wfst-phon compile data/lexicon.tsv -o lexicon.wfst
+    """
+    from wfst_phon.core.files import check_output
+
+    check_output(output, [source])
+    open_lexicon(source, lexicon_format, split).save(output)
