@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -67,3 +68,12 @@ def spawn(*arguments, text="", command=COMMAND, **settings):
         [*command, *map(str, arguments)], input=text.encode(), capture_output=True, **settings
     )
     return _result(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    """The folder of real corpora, which are not part of the repository."""
+    folder = os.environ.get("WFST_PHON_CORPORA")
+    if not folder:
+        pytest.skip("set WFST_PHON_CORPORA to check on real corpora")
+    return Path(folder).resolve()

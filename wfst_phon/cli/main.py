@@ -4,11 +4,13 @@ import logging
 import os
 import sys
 from contextlib import suppress
+from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
 from wfst_phon import __version__
-from wfst_phon.cli import edit, lexicon, models
+from wfst_phon.cli import commands
 from wfst_phon.core.errors import Error, log
 
 
@@ -46,10 +48,11 @@ def evaluate() -> None:
     """
 
 
-# A module's function `train_edit` is the command `train edit`.
-for module in (edit, lexicon, models):
-    for name, command in vars(module).items():
-        if isinstance(command, click.Command):
+# A function `train_edit` there is the command `train edit`. One in a group of its own, as under
+# `srilm`, has a name that begins with an underscore.
+for module in iter_modules(commands.__path__):
+    for name, command in vars(import_module(f"{commands.__name__}.{module.name}")).items():
+        if isinstance(command, click.Command) and not name.startswith("_"):
             {"train": train, "evaluate": evaluate}.get(name.split("_")[0], main).add_command(
                 command
             )

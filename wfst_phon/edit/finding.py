@@ -28,7 +28,7 @@ MAX_QUERY = 10_000  # symbols
 _TABLE_CELLS = 1 << 21
 _CHUNK_QUERIES = 2000
 _CHUNK_PAIRS = 1 << 18
-_GAP_SHARE = 0.03
+_GAP_SHARE = 0.2  # how often the walk of `_bound_on_sums` takes each kind of gap
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from wfst_phon.edit.given import Edit, given_weights
 from wfst_phon.edit.heatmap import MAX_SIDE, draw_costs
 from wfst_phon.edit.matches import Match, Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch
+from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.search.edit_weights import (
     UNIT,
@@ -250,15 +251,19 @@ class EditModel(Saved):
         ranked = sorted(symbols, key=lambda symbol: -uses[self._alphabets.table.ids.get(symbol)])
         return sorted(ranked[:MAX_SIDE])
 
-    def to_fst(
+    def to_fst(self, **options: Any) -> Any:
+        """The model as a `pynini.Fst` with symbol tables. Takes the options of `to_arrays`."""
+        return self.to_arrays(**options).to_fst()
+
+    def to_arrays(
         self,
         *,
         inputs: Iterable[str] | None = None,
         outputs: Iterable[str] | None = None,
         within: Iterable[Symbols] | None = None,
         arc_type: str = "standard",
-    ) -> Any:
-        """The model as a `pynini.Fst` with symbol tables, starting at state 0.
+    ) -> FstArrays:
+        """The model as a machine that starts at state 0.
 
         `inputs` and `outputs` replace the model's alphabets: to make the machine smaller, or to add
         symbols that it has not seen. `<unk>` stands for any other symbol, and `<unk>:<unk>` copies.
@@ -274,7 +279,7 @@ class EditModel(Saved):
             self.outputs if outputs is None else sorted(map(nfc, outputs)),
             arc_type,
             rows,
-        ).to_fst()
+        )
 
     def to_saved(self) -> Contents:
         alphabets = self._alphabets

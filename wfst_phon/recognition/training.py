@@ -16,7 +16,7 @@ METHODS = ("channel", "paper")
 
 _ENTRY_COUNT = 0.1  # the paper's, so that unseen entries survive
 _WORD_COUNT = 0.5
-_DISCOUNT, _STRENGTH = 0.7, 1.0  # of each word's Pitman-Yor process over its variants
+_DISCOUNT, _STRENGTH = 0.6, 0.2  # of each word's Pitman-Yor process over its variants
 _DAMPING = 0.5  # the channel speaks for rare variants, so it sees counts to this power
 
 

@@ -210,7 +210,7 @@ def _search(
             adding = min(adding, rows[row].miss)
             if j < m:
                 row = queries.positions[start + j]
-                base, step = base + rows[row].floor, step + rows[row].miss
+                base, step = base + rows[row].floor, step + (rows[row].miss + table[row, 0]) // 2
                 _insert(dropping, j + 1, table[row, 0])
         for j in range(m):
             dropping[j + 1] += dropping[j]
@@ -220,7 +220,7 @@ def _search(
         first, began, before, excess = used, visited, 0, 0
         while True:  # one round
             limit = limits[query]
-            if top and visited - began < len(nodes) // 16:
+            if top and visited - began < len(nodes) // 256:
                 reach = base + nodes[0].least * WEIGHT_STEP + excess
                 limit = min(limit, reach / max(m, 1) if per_symbol else reach)
             last, round_began = limit == limits[query], visited

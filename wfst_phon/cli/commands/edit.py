@@ -1,4 +1,4 @@
-"""The commands that learn and apply edit costs. They import late, to keep `--help` quick."""
+"""The commands that learn and apply edit costs."""
 
 from typing import TYPE_CHECKING, Any
 

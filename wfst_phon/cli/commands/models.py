@@ -3,7 +3,7 @@
 import click
 
 from wfst_phon.cli import options
-from wfst_phon.cli.lexicon import open_lexicon
+from wfst_phon.cli.commands.lexicon import open_lexicon
 
 
 @click.command()

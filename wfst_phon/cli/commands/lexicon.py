@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfst_phon.cli import options
-from wfst_phon.cli.edit import checked_settings, given_costs
+from wfst_phon.cli.commands.edit import checked_settings, given_costs
 
 if TYPE_CHECKING:
     from wfst_phon.lexicon.model import Lexicon
