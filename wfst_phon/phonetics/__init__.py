@@ -1,0 +1,1 @@
+"""Articulatory features, and the channel that is built on them."""
