@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from wfst_phon.core.files import open_output
-from wfst_phon.core.parallel import ordered_map, progress_bar
+from wfst_phon.core.parallel import progress_bar, prompt_map
+from wfst_phon.formats.text import promptly
 
 T = TypeVar("T")
 
@@ -16,12 +17,13 @@ Text = bytes | memoryview
 def stream(
     answer: Callable[[T], tuple[int, Text]], blocks: Iterable[T], output: str, jobs: int | None
 ) -> None:
-    """Writes the answers in order. `answer` returns the lines that it read, and its text."""
+    """Writes the answers in order. `answer` returns the lines that it read, and its text.
+
+    Where `blocks` draws on `read_blocks`, a line from a pipe is answered as soon as it arrives.
+    """
     on_screen = output == "-" and sys.stdout.isatty()
-    if on_screen and sys.stdin.isatty():  # someone may be typing, so do not read ahead
-        jobs = 1
     with open_output(output) as out, progress_bar("", "lines", show=not on_screen) as advance:
-        for lines, text in ordered_map(answer, blocks, jobs):
+        for lines, text in prompt_map(answer, promptly(blocks), jobs):
             out.write(text)
             out.flush()
             advance(lines)

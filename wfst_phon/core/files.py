@@ -1,9 +1,14 @@
 """Opening users' files: `-` for the standard streams, `.gz`, and atomic replacement."""
 
+import codecs
 import gzip
+import io
 import os
+import select
 import shutil
+import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,6 +18,10 @@ from wfst_phon.core.errors import Error
 
 FilePath = str | os.PathLike[str]
 
+_ENCODING, _ERRORS = "utf-8-sig", "surrogateescape"
+_PAUSE_SECONDS = 0.002  # a writer that is silent for this long may be waiting for its answer
+_GATHER_SECONDS = 0.1  # nor does a steady trickle wait longer than this
+
 
 def display_name(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
@@ -20,12 +29,39 @@ def display_name(path: FilePath) -> str:
 
 def open_text(path: FilePath) -> IO[str]:
     """Opens UTF-8 text. Undecodable bytes become surrogates, so a reader can name their line."""
-    how: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "surrogateescape"}
+    how: dict[str, Any] = {"encoding": _ENCODING, "errors": _ERRORS}
     if path == "-":
         return open(sys.stdin.fileno(), closefd=False, **how)
     if Path(path).suffix == ".gz":
         return gzip.open(path, "rt", **how)
     return Path(path).open(**how)
+
+
+def is_live(path: FilePath) -> bool:
+    """Whether this is a pipe or a terminal, whose text may still be on its way."""
+    if os.name != "posix" or Path(path).suffix == ".gz":  # elsewhere only sockets can be polled
+        return False
+    status = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
+    return not stat.S_ISREG(status.st_mode)
+
+
+def arrivals(stream: IO[str], size: int) -> Iterator[str]:
+    """An unread stream's text, cut wherever its writer pauses and after about `size` bytes."""
+    decoder: Any = codecs.getincrementaldecoder(_ENCODING)(_ERRORS)
+    decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+    ended = False
+    while not ended:
+        data = bytearray(part := os.read(stream.fileno(), size))
+        due = time.monotonic() + _GATHER_SECONDS
+        while (
+            part
+            and len(data) < size
+            and time.monotonic() < due
+            and select.select([stream], [], [], _PAUSE_SECONDS)[0]
+        ):
+            data += (part := os.read(stream.fileno(), size - len(data)))
+        ended = not part
+        yield decode(data, ended)
 
 
 def check_output(path: FilePath, inputs: Iterable[FilePath | None]) -> None:

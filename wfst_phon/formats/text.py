@@ -1,19 +1,29 @@
 """The reader for lines of tab-separated columns, in blocks that threads can parse apart."""
 
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from gzip import BadGzipFile
+from typing import IO, TypeVar
 
 import numpy as np
 
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, line_error, log
-from wfst_phon.core.files import FilePath, display_name, open_text
+from wfst_phon.core.files import FilePath, arrivals, display_name, is_live, open_text
 from wfst_phon.core.splitting import code_points
+from wfst_phon.formats.headings import is_header
 
 BLOCK_CHARACTERS = 1 << 20
 MAX_LINE_CHARACTERS = 20_000_000
+QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t\n]|"")*)"(?![^\t\n])')
+
+T = TypeVar("T")
+
+_PROMPT = ContextVar("prompt", default=False)
 
 
 @dataclass(frozen=True)
@@ -41,22 +51,62 @@ class Block:
 
 
 def read_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]:
+    """Blocks of about `size` characters. Only under `promptly` does timing affect the cuts."""
     source, line = display_name(path), 1
     with open_text(path) as stream:
+        live = _PROMPT.get() and is_live(path)
         try:
-            while text := stream.read(1 if stream.isatty() else size):
-                rest = "" if text.endswith("\n") else stream.readline(MAX_LINE_CHARACTERS)
-                lines = text.count("\n")
-                if len(rest) == MAX_LINE_CHARACTERS:
+            for text in _arrived_lines(stream, size) if live else _whole_lines(stream, size):
+                if len(text) - text.rfind("\n", 0, -1) > MAX_LINE_CHARACTERS:
                     message = f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters"
-                    raise line_error(source, line + lines, message)
-                if not text.endswith("\n"):
-                    text, lines = text + rest.removesuffix("\n") + "\n", lines + 1
+                    raise line_error(source, line + text.count("\n", 0, -1), message)
+                text += "" if text.endswith("\n") else "\n"
                 # Joined files carry byte-order marks within, and web pages zero-width spaces.
                 yield Block(text.replace("\ufeff", "").replace("\u200b", ""), source, line)
-                line += lines
+                line += text.count("\n")
         except (BadGzipFile, EOFError, zlib.error) as error:
             raise Error(f"{source}: not a whole gzip file ({error})") from None
+
+
+def promptly(items: Iterable[T]) -> Iterator[T]:
+    """The same items, but any `read_blocks` behind them hands on a pipe's lines as they arrive.
+
+    This is for answering line by line. Whatever learns from a whole file keeps its fixed blocks.
+    """
+    context, rest = copy_context(), iter(items)
+    context.run(_PROMPT.set, True)
+    with suppress(StopIteration):
+        while True:
+            yield context.run(next, rest)
+
+
+def _whole_lines(stream: IO[str], size: int) -> Iterator[str]:
+    while text := stream.read(size):
+        yield text if text.endswith("\n") else text + stream.readline(MAX_LINE_CHARACTERS)
+
+
+def _arrived_lines(stream: IO[str], size: int) -> Iterator[str]:
+    held, first = "", True
+    for text in arrivals(stream, size):
+        held += text
+        end = held.rfind("\n") + 1
+        if len(held) - end > MAX_LINE_CHARACTERS:
+            break
+        if end >= size or (end and not _needs_neighbours(held[:end], first)):
+            yield held[:end]
+            held, first = held[end:], False
+    if held:
+        yield held
+
+
+def _needs_neighbours(text: str, first: bool) -> bool:
+    """Whether these look like a spreadsheet's rows, whose reading depends on the rows that follow.
+
+    A header waits for one more row, and cells in quotes for a whole block.
+    """
+    if first and "\n" not in text.strip() and is_header(re.split("[\t;,|]", text.strip())):
+        return True
+    return "\t" in text and '"' in text and QUOTED_CELL.search(text) is not None
 
 
 def read_lines(path: FilePath) -> list[str]:
