@@ -1,0 +1,1 @@
+"""N-gram language models: counting, smoothing, scoring, pruning and mixing."""

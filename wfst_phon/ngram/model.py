@@ -1,0 +1,144 @@
+"""The n-gram language model."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from wfst_phon.core.batch import Batch, Symbols
+from wfst_phon.core.errors import Error
+from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
+from wfst_phon.core.symbols import nfc
+from wfst_phon.fst.arrays import FstArrays
+from wfst_phon.ngram.compilation import compile_table
+from wfst_phon.ngram.counting import count
+from wfst_phon.ngram.estimation import estimate
+from wfst_phon.ngram.smoothing import Smoothing
+from wfst_phon.ngram.table import NgramTable
+from wfst_phon.ngram.trie import Trie
+from wfst_phon.ngram.vocabulary import Vocabulary, with_tags
+
+Sentences = Iterable[Symbols] | Batch
+
+
+class NgramModel(Saved):
+    """A back-off model of sentences. Costs are negative natural logarithms.
+
+    `<s>` and `</s>` are put around every sentence that lacks them, and unseen words are `<unk>`.
+    """
+
+    kind = "ngram"
+
+    def __init__(self, table: NgramTable, settings: dict[str, Any]) -> None:
+        self.table, self._settings = table, settings
+
+    @classmethod
+    def train(
+        cls,
+        sentences: Sentences,
+        *,
+        order: int = 3,
+        smoothing: str = "kneser-ney",
+        interpolate: bool | None = None,
+        discount: float | None = None,
+        min_count: int | Sequence[int] = 1,
+        vocabulary: Iterable[str] | None = None,
+        unknown: bool = True,
+        split: str = "space",
+    ) -> Self:
+        """Counts and smooths. Empty sentences are passed over.
+
+        Args:
+            smoothing: kneser-ney (the modified form), original-kneser-ney, witten-bell,
+                good-turing, absolute or additive.
+            interpolate: blend in lower orders, rather than only back off to them. The default
+                for all but good-turing.
+            discount: what absolute smoothing subtracts (by default, estimated from the counts),
+                or additive smoothing adds (1).
+            min_count: the least count kept, for each order from 1; the last serves the rest.
+            vocabulary: the model's words. Others count as `<unk>`.
+            unknown: whether `<unk>` gets any probability.
+        """
+        batch = Batch.of(sentences, split)
+        if not batch.lengths.all():
+            batch = batch.with_ids(batch.ids, np.unique(batch.offsets))
+        if vocabulary is None:
+            used = np.flatnonzero(np.bincount(batch.ids)).tolist()
+            words = Vocabulary(batch.forms[number] for number in used)
+        else:
+            words = Vocabulary(map(nfc, vocabulary))
+        if interpolate is None:
+            interpolate = smoothing != "good-turing"
+        least = np.atleast_1d(min_count).tolist()
+        if not least or min(least) < 1:
+            raise Error(f"min_count must be at least 1, not {min_count}")
+        counts = count(with_tags(batch), words, order)
+        least = (least + least[-1:] * order)[:order]
+        methods = [Smoothing(smoothing, interpolate, n, discount) for n in least]
+        table, discounts = estimate(counts, methods, unknown=unknown)
+        settings = {
+            "smoothing": smoothing,
+            "interpolated": interpolate,
+            "min_count": least,
+            "discounts": ["/".join(f"{value:.4g}" for value in row) for row in discounts],
+            "sentences": len(batch),
+            "tokens": len(batch.ids),
+        }
+        return cls(table, settings)
+
+    @property
+    def order(self) -> int:
+        return self.table.trie.order
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.table.trie.vocabulary
+
+    def score(self, sentence: Symbols, *, split: str = "space") -> float:
+        """The cost of a sentence, its end included."""
+        return float(self.score_many([sentence], split=split)[0])
+
+    def score_many(self, sentences: Sentences, *, split: str = "space") -> np.ndarray:
+        batch = with_tags(Batch.of(sentences, split))
+        costs, _ = self.table.walk(self.vocabulary.encode(batch))
+        return np.add.reduceat(costs, batch.offsets[:-1])
+
+    def to_arrays(self, arc_type: str = "standard") -> FstArrays:
+        """An acceptor whose failure arcs are the back-off steps."""
+        return compile_table(self.table, arc_type)
+
+    def info(self) -> dict[str, Any]:
+        sizes = np.diff(self.table.trie.levels[1:]).tolist()
+        return {"kind": self.kind, "order": self.order, "ngrams": sizes, **self._settings}
+
+    def __repr__(self) -> str:
+        return f"<NgramModel: order {self.order}, {len(self.table.trie) - 1:,} n-grams>"
+
+    def to_saved(self) -> Contents:
+        table, trie = self.table, self.table.trie
+        return {"levels": trie.levels, "settings": self._settings}, {
+            "words": pack_text(self.vocabulary.words),
+            "word": trie.word,
+            "first": trie.first,
+            "suffix": trie.suffix,
+            "cost": table.cost,
+            "backoff": table.backoff,
+        }
+
+    @classmethod
+    def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        def flat(name: str, dtype: type) -> np.ndarray:
+            return arrays[name].astype(dtype, casting="safe", copy=False).ravel()
+
+        words = unpack_text(arrays["words"])
+        links = (flat(name, np.int32) for name in ("word", "first", "suffix"))
+        trie = Trie(Vocabulary(words), [int(size) for size in manifest["levels"]], *links)
+        cost, backoff = flat("cost", np.float32), flat("backoff", np.float32)
+        if not (
+            trie.vocabulary.words == words
+            and trie.is_sound()
+            and (len(cost), len(backoff)) == (len(trie), trie.histories)
+            and cost.min() > -np.inf < backoff.min()  # false of NaN too
+        ):
+            raise ValueError("inconsistent n-grams")
+        return cls(NgramTable(trie, cost, backoff), dict(manifest["settings"]))
