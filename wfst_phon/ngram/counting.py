@@ -13,10 +13,10 @@ from wfst_phon.core.arrays import distinct_rows, offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.jit import kernel, u
+from wfst_phon.formats.arpa import MAX_ORDER
 from wfst_phon.ngram.trie import Trie
 from wfst_phon.ngram.vocabulary import Vocabulary
 
-MAX_ORDER = 32
 _MAX_NODES = 2**31 - 1
 
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.errors import Error
+from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
 from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.arrays import FstArrays
+from wfst_phon.ngram.arpa import read_table, write_table
 from wfst_phon.ngram.compilation import compile_table
 from wfst_phon.ngram.counting import count
+from wfst_phon.ngram.editing import mixed, pruned
 from wfst_phon.ngram.estimation import estimate
 from wfst_phon.ngram.smoothing import Smoothing
 from wfst_phon.ngram.table import NgramTable
@@ -85,6 +88,22 @@ class NgramModel(Saved):
             "tokens": len(batch.ids),
         }
         return cls(table, settings)
+
+    @classmethod
+    def read_arpa(cls, path: FilePath) -> Self:
+        """Reads any dialect, gzipped if its name ends in `.gz`."""
+        return cls(read_table(path), {})
+
+    def write_arpa(self, path: FilePath) -> None:
+        write_table(self.table, path)
+
+    def prune(self, threshold: float) -> Self:
+        """Without the n-grams whose loss raises perplexity by less than this share."""
+        return type(self)(pruned(self.table, threshold), self._settings | {"pruned": threshold})
+
+    def mix(self, other: "NgramModel", weight: float = 0.5) -> Self:
+        """Interpolates two models into one. `weight` is this one's share."""
+        return type(self)(mixed(self.table, other.table, weight), {"mixed": weight})
 
     @property
     def order(self) -> int:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wfst_phon.ngram.trie import Trie, step, walk
+from wfst_phon.ngram.lookup import LANES, scratch, step, walk
+from wfst_phon.ngram.trie import Trie
 
 LN10 = math.log(10)
 IMPOSSIBLE = np.float32(99 * LN10)  # ARPA files write probability zero as -99
@@ -19,8 +20,8 @@ class NgramTable:
     backoff: np.ndarray  # float32 by history
 
     @property
-    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        return self.trie.word, self.trie.first, self.trie.suffix, self.cost, self.backoff
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self.trie.word, self.trie.first, self.trie.suffix, self.backoff
 
     def select(self, wanted: np.ndarray, order: int | None = None) -> "NgramTable":
         """See `Trie.select`. No weight changes."""
@@ -30,11 +31,16 @@ class NgramTable:
     def step(self, nodes: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cost of each word after its node, and the n-gram that gave it."""
         nodes, costs = nodes.astype(np.int32), np.empty(len(nodes))
-        step(*self._arrays, nodes, words.astype(np.int32), costs)
-        return costs, nodes
+        step(*self._arrays, nodes, words.astype(np.int32), costs, scratch())
+        return costs + self.cost[nodes], nodes
+
+    def lower_costs(self, nodes: np.ndarray | slice) -> np.ndarray:
+        """What the last word of each n-gram costs once its history has backed off."""
+        return self.step(self.trie.suffix[self.trie.parent[nodes]], self.trie.word[nodes])[0]
 
     def walk(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The cost of each word of a tagged text, and the n-gram that gave it."""
         nodes, costs = np.empty(len(words), np.int32), np.empty(len(words))
-        walk(*self._arrays, self.trie.vocabulary.start, words, nodes, costs)
+        start = self.trie.vocabulary.start
+        walk(*self._arrays, self.cost, start, words, nodes, costs, scratch(), np.empty(LANES))
         return costs, nodes

@@ -1,4 +1,4 @@
-"""A set of n-grams as a tree in flat arrays, and the walks over it."""
+"""A set of n-grams as a tree in flat arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wfst_phon.core.arrays import offsets_of
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.ngram.lookup import find_prefixes, scratch, step
 from wfst_phon.ngram.vocabulary import Vocabulary
 
 
@@ -27,13 +26,15 @@ class Trie:
 
     @classmethod
     def linked(
-        cls, vocabulary: Vocabulary, levels: list[int], word: np.ndarray, parent: np.ndarray
+        cls, vocabulary: Vocabulary, levels: list[int], word: np.ndarray, first: np.ndarray
     ) -> "Trie":
-        """From each node's last word and parent."""
-        first = 1 + offsets_of(np.bincount(parent[1:], minlength=levels[-2])).astype(np.int32)
-        word, suffix = word.astype(np.int32, copy=False), np.zeros(len(word), np.int32)
-        _link(word, first, suffix)
-        return cls(vocabulary, levels, word, first, suffix)
+        """Finds each suffix: where its word leads from its parent's suffix."""
+        trie = cls(vocabulary, levels, word, first, np.zeros(len(word), np.int32))
+        free, paid = np.zeros(trie.histories, np.float32), np.empty(max(np.diff(levels)))
+        for level in map(trie.level, range(2, trie.order + 1)):
+            trie.suffix[level] = trie.suffix[trie.parent[level]]
+            step(word, first, trie.suffix, free, trie.suffix[level], word[level], paid, scratch())
+        return trie
 
     @classmethod
     def of(
@@ -43,20 +44,30 @@ class Trie:
 
         Also returns the node of every row.
         """
-        size = len(vocabulary)
-        levels, words, parents = [0, 1, size], [np.arange(size)], [np.zeros(size, np.int64)]
-        nodes = [rows[:, 0].astype(np.int64) for rows in ngrams]
-        for column in range(1, len(ngrams)):
-            longer = range(column, len(ngrams))
-            keys = np.concatenate([nodes[n] * size + ngrams[n][:, column] for n in longer])
-            kinds, which = np.unique(keys, return_inverse=True)
-            cuts = np.cumsum([len(nodes[n]) for n in longer])
-            nodes[column:] = np.split(which + levels[-1], cuts[:-1])
-            levels.append(levels[-1] + len(kinds))
-            words.append(kinds % size)
-            parents.append(kinds // size)
-        trie = cls.linked(vocabulary, levels, np.concatenate(words), np.concatenate(parents))
-        return trie, nodes
+        size, tables = len(vocabulary), list(ngrams)
+        levels, word, first = (
+            [0, 1, size],
+            np.arange(size, dtype=np.int32),
+            np.array([1, size], "i4"),
+        )
+        nodes, length = {1: tables[0][:, 0]}, 2
+        while length <= len(tables):
+            rows = tables[length - 1]
+            parents = np.empty(len(rows), np.int32)
+            find_prefixes(word, first, rows, parents, scratch())
+            if not parents.all():  # build the order below again, with these too
+                tables[length - 2] = np.concatenate([tables[length - 2], rows[parents == 0, :-1]])
+                length -= 1
+                continue
+            begin, below = levels[length], levels[length - 1]
+            parents, words, which = _distinct_pairs(parents - below, rows[:, -1], size)
+            ends = begin + np.cumsum(np.bincount(parents, minlength=begin - below))
+            first = np.concatenate([first[: below + 1], ends], dtype=np.int32)
+            word = np.concatenate([word[:begin], words], dtype=np.int32)
+            levels[length + 1 :] = [len(word)]
+            nodes[length] = begin + which[: len(ngrams[length - 1])]
+            length += 1
+        return cls.linked(vocabulary, levels, word, first), list(nodes.values())
 
     def __len__(self) -> int:
         return self.levels[-1]
@@ -78,9 +89,10 @@ class Trie:
         children[0] += 1  # the root stands in as its own parent
         return np.repeat(np.arange(self.histories, dtype=np.int32), children)
 
-    def rows(self, length: int) -> np.ndarray:
-        """The n-grams of one length, as a table of word ids."""
-        nodes = np.arange(self.levels[length], self.levels[length + 1])
+    def rows(self, length: int, nodes: np.ndarray | None = None) -> np.ndarray:
+        """These n-grams of one length, or all of them, as a table of word ids."""
+        if nodes is None:
+            nodes = np.arange(self.levels[length], self.levels[length + 1])
         table = np.empty((len(nodes), length), np.int32)
         for column in reversed(range(length)):
             table[:, column], nodes = self.word[nodes], self.parent[nodes]
@@ -95,8 +107,8 @@ class Trie:
             kept[self.parent[self.level(length)][kept[self.level(length)]]] = True
         nodes, renumber = np.flatnonzero(kept), np.cumsum(kept, dtype=np.int32) - 1
         levels = np.searchsorted(nodes, self.levels[: order + 2]).tolist()
-        parent = renumber[self.parent[nodes]]
-        return Trie.linked(self.vocabulary, levels, self.word[nodes], parent), nodes
+        first = renumber[self.first[np.append(nodes[: levels[-2]], self.levels[order])] - 1] + 1
+        return Trie.linked(self.vocabulary, levels, self.word[nodes], first), nodes
 
     def is_sound(self) -> bool:
         """Whether arrays from outside are safe to walk."""
@@ -120,85 +132,12 @@ class Trie:
         return bool(rising.all() and all(shorter))
 
 
-@helper
-def _child(word: np.ndarray, first: np.ndarray, node: int, wanted: int) -> int:
-    """The node that extends `node` by a word, or 0."""
-    if node == 0:
-        return wanted
-    at = i64(first[u(node)])
-    size = first[u(node + 1)] - at
-    if size == 0:
-        return 0
-    while size > 1:
-        half = size >> 1
-        at += half if word[u(at + half)] <= wanted else 0
-        size -= half
-    return at if word[u(at)] == wanted else 0
-
-
-@kernel
-def _link(word: np.ndarray, first: np.ndarray, suffix: np.ndarray) -> None:
-    for history in range(1, len(first) - 1):
-        for node in range(first[history], first[history + 1]):
-            shorter = i64(suffix[history])
-            while True:
-                found = _child(word, first, shorter, i64(word[u(node)]))
-                if found:
-                    break
-                shorter = i64(suffix[u(shorter)])
-            suffix[u(node)] = found
-
-
-@kernel
-def step(
-    word: np.ndarray,
-    first: np.ndarray,
-    suffix: np.ndarray,
-    cost: np.ndarray,
-    backoff: np.ndarray,
-    nodes: np.ndarray,
-    words: np.ndarray,
-    costs: np.ndarray,
-) -> None:
-    """Gives each word's cost after its node, and moves the node to the n-gram that was used."""
-    for row in range(len(nodes)):
-        node, total = i64(nodes[row]), 0.0
-        if node >= len(backoff):
-            node = i64(suffix[u(node)])
-        while True:
-            found = _child(word, first, node, i64(words[row]))
-            if found:
-                break
-            total += backoff[u(node)]
-            node = i64(suffix[u(node)])
-        nodes[row], costs[row] = found, total + cost[u(found)]
-
-
-@kernel
-def walk(
-    word: np.ndarray,
-    first: np.ndarray,
-    suffix: np.ndarray,
-    cost: np.ndarray,
-    backoff: np.ndarray,
-    start: int,
-    words: np.ndarray,
-    nodes: np.ndarray,
-    costs: np.ndarray,
-) -> None:
-    """Gives each word's cost and n-gram in a text. `start` is free and forgets the past."""
-    node = 0
-    for at in range(len(words)):
-        if words[at] == start:
-            nodes[at], costs[at], node = start, 0.0, start
-            continue
-        total = 0.0
-        if node >= len(backoff):
-            node = i64(suffix[u(node)])
-        while True:
-            found = _child(word, first, node, i64(words[at]))
-            if found:
-                break
-            total += backoff[u(node)]
-            node = i64(suffix[u(node)])
-        nodes[at], costs[at], node = found, total + cost[u(found)], found
+def _distinct_pairs(
+    parents: np.ndarray, words: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The different pairs in order, and which of them each one is."""
+    keys = parents.astype(np.int64) * size + words
+    if (keys[:-1] < keys[1:]).all():
+        return parents, words, np.arange(len(keys))
+    kinds, which = np.unique(keys, return_inverse=True)
+    return kinds // size, kinds % size, which
