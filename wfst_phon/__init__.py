@@ -9,14 +9,18 @@ __version__ = "0.1.0"
 _HOMES = {
     "Alignment": "edit.alignment",
     "Alignments": "edit.alignment",
+    "Choices": "core.choices",
     "EditModel": "edit.model",
     "Error": "core.errors",
     "FstArrays": "fst.arrays",
     "Guess": "recognition.model",
+    "Hypothesis": "fst.decoder",
     "Lexicon": "lexicon.model",
+    "Machine": "fst.machine",
     "Match": "edit.matches",
     "Matches": "edit.matches",
     "Pairs": "core.pairs",
+    "Pipeline": "fst.pipeline",
     "Recognizer": "recognition.model",
     "load": "loading",
     "read_pairs": "formats.pairs",
@@ -26,6 +30,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from wfst_phon.core.choices import Choices as Choices
     from wfst_phon.core.errors import Error as Error
     from wfst_phon.core.pairs import Pairs as Pairs
     from wfst_phon.edit.alignment import Alignment as Alignment
@@ -36,6 +41,9 @@ if TYPE_CHECKING:
     from wfst_phon.edit.model import EditModel as EditModel
     from wfst_phon.formats.pairs import read_pairs as read_pairs
     from wfst_phon.fst.arrays import FstArrays as FstArrays
+    from wfst_phon.fst.decoder import Hypothesis as Hypothesis
+    from wfst_phon.fst.machine import Machine as Machine
+    from wfst_phon.fst.pipeline import Pipeline as Pipeline
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
     from wfst_phon.recognition.evaluation import score_recognition as score_recognition

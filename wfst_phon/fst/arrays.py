@@ -5,12 +5,12 @@ neither loops over arcs in Python.
 """
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.arrays import is_packed
+from wfst_phon.core.arrays import is_packed, offsets_of
 from wfst_phon.core.errors import Error, log
 from wfst_phon.fst.backend import require_pynini
 
@@ -42,7 +42,13 @@ def _header_start(arc_type: str) -> bytes:
 
 @dataclass(frozen=True, eq=False)
 class FstArrays:
-    """State `s` has the arcs `arcs[offsets[s]:offsets[s + 1]]`. Label 0 is epsilon."""
+    """State `s` has the arcs `arcs[offsets[s]:offsets[s + 1]]`. Label 0 is epsilon.
+
+    Where no arc reads a symbol, a state may fail to another, which is asked in its place. Final
+    weights, and arcs that read nothing, are a state's own.
+
+    An input label named `<unk>` reads any symbol outside the table, and `<unk>:<unk>` copies it.
+    """
 
     start: int  # -1 in an empty machine
     final: np.ndarray  # by state; infinite where it is not final
@@ -51,6 +57,22 @@ class FstArrays:
     input_symbols: dict[int, str] | None = None
     output_symbols: dict[int, str] | None = None
     arc_type: str = "standard"
+    failure: np.ndarray | None = None  # by state: where it fails to, or -1
+    failure_cost: np.ndarray | None = None
+    unknown: int | None = None  # that label, if it has another name; -1 if there is none
+
+    @property
+    def sources(self) -> np.ndarray:
+        """Each arc's state."""
+        return np.repeat(np.arange(len(self.final)), np.diff(self.offsets))
+
+    def with_arcs(self, sources: np.ndarray, arcs: np.ndarray, **changes: Any) -> "FstArrays":
+        """With other arcs, given in any order; they are sorted by state and input."""
+        keys = sources.astype(np.int64) << 32 | arcs["input"]
+        if (keys[1:] < keys[:-1]).any():
+            arcs = arcs.take(np.argsort(keys, kind="stable"))
+        offsets = offsets_of(np.bincount(sources, None, len(changes.get("final", self.final))))
+        return replace(self, offsets=offsets, arcs=arcs, **changes)
 
     @classmethod
     def from_fst(cls, fst: Any) -> "FstArrays":
@@ -75,9 +97,12 @@ class FstArrays:
         )
 
     def to_fst(self) -> Any:
+        """These arcs as a `pynini.Fst`. `Machine` deals with failure arcs, which it cannot hold."""
+        if self.failure is not None:
+            raise Error("OpenFst has no failure arcs; use Machine(arrays).to_fst()")
         pynini = require_pynini()
         arcs = np.ascontiguousarray(self.arcs, arc_dtype(self.arc_type))
-        self._check(arcs)
+        self.check()
         states = np.zeros(len(self.final), _state_dtype(self.arc_type))
         states["final"], states["first"] = self.final, self.offsets[:-1]
         states["arcs"] = np.diff(self.offsets)
@@ -90,22 +115,44 @@ class FstArrays:
         fst.set_input_symbols(_table(self.input_symbols, "input"))
         return fst.set_output_symbols(_table(self.output_symbols, "output"))
 
-    def _check(self, arcs: np.ndarray) -> None:
-        """OpenFst would read out of bounds, rather than refuse."""
-        states, offsets = len(self.final), self.offsets
+    def check(self) -> None:
+        """OpenFst and our kernels would read out of bounds, rather than refuse."""
+        states, arcs = len(self.final), self.arcs
         if not (
-            len(offsets) == states + 1
-            and is_packed(offsets, len(arcs))
+            len(self.offsets) == states + 1
+            and is_packed(self.offsets, len(arcs))
             and -1 <= self.start < states
-            and ((arcs["target"] >= 0) & (arcs["target"] < states)).all()
+            and arcs["target"].max(initial=-1) < states
+            and min(arcs[name].min(initial=0) for name in ("input", "output", "target")) == 0
         ):
-            raise Error("the arrays are not a machine: an offset or a state is out of range")
+            raise Error("not a sound machine: an offset, a label or a state is out of range")
+        weights = [arcs["weight"], self.final]
+        if self.failure is not None:
+            weights.append(np.asarray(self.failure_cost))
+            if not self.failure.shape == weights[-1].shape == (states,) or _loops(self.failure):
+                raise Error("not a sound machine: its failure arcs loop, or leave it")
+        if not all(array.min(initial=0) > -np.inf for array in weights):
+            raise Error("not a sound machine: a weight is not a number")
+
+
+def _loops(failure: np.ndarray) -> bool:
+    if failure.min(initial=0) < -1 or failure.max(initial=-1) >= len(failure):
+        return True
+    jump = np.append(failure, -1)
+    for _ in range(len(failure).bit_length() + 1):
+        if jump.max() < 0:
+            return False
+        jump = jump[jump]
+    return True
 
 
 def _names(table: Any) -> dict[int, str] | None:
     if table is None:
         return None
-    names = dict(table)
+    return checked_names(dict(table))
+
+
+def checked_names(names: dict[int, str]) -> dict[int, str]:
     if names.get(0, "eps").strip("<>").lower() not in _EPSILON_NAMES:
         log.warning(
             f"the symbol table gives {names[0]!r} label 0, which OpenFst reads as epsilon; "

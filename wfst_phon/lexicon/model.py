@@ -15,6 +15,7 @@ from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import SymbolTable, nfc
 from wfst_phon.formats.lexicon import read_lexicon
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
+from wfst_phon.fst.stage import Stage
 from wfst_phon.search.edit_weights import MAX_COST, UNIT
 from wfst_phon.search.trie import Tries, build_tries
 
@@ -27,7 +28,7 @@ class Entry(NamedTuple):
     cost: float
 
 
-class Lexicon(Saved):
+class Lexicon(Stage, Saved):
     """Immutable and picklable. Make one with `read`, `of` or `wfst_phon.load`.
 
     Homophones are separate entries. An entry given twice keeps its first place and least cost.
@@ -173,11 +174,8 @@ class Lexicon(Saved):
             dict(enumerate(inputs.names())),
             dict(enumerate(outputs.names())),
             arc_type,
+            unknown=-1,
         )
-
-    def to_fst(self, *, arc_type: str = "standard") -> Any:
-        """A `pynini.Fst` from one entry's symbols to its word, or to themselves without words."""
-        return self.to_arrays(None, arc_type).to_fst()
 
     def to_saved(self) -> Contents:
         facts, arrays = self.entries.to_saved()

@@ -1,0 +1,96 @@
+"""Where symbols meet a grammar over bytes or characters, whose labels are named by number."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from wfst_phon.core.arrays import offsets_of, take_rows
+from wfst_phon.core.batch import Batch
+from wfst_phon.fst.arrays import FstArrays, arc_dtype
+from wfst_phon.fst.machine import Machine
+
+_SPACE = str(ord(" "))
+
+
+def _spelling(symbol: str, tokens: str) -> list[str]:
+    return [*map(str, symbol.encode() if tokens.startswith("bytes") else map(ord, symbol))]
+
+
+def _is_spaced(tokens: str) -> bool:
+    return not tokens.endswith("unspaced")
+
+
+def spell(batch: Batch, tokens: str, spaced: bool = True) -> tuple[Batch, np.ndarray]:
+    """Each sequence as letters, and for each letter the place of its symbol in `batch.ids`."""
+    spaced = spaced and _is_spaced(tokens)
+    table = Batch.of([[_SPACE] * spaced + _spelling(form, tokens) for form in batch.forms])
+    ids, offsets = take_rows(table.ids, table.offsets, batch.ids.astype(np.int64))
+    owners, bounds = np.repeat(np.arange(len(batch.ids)), np.diff(offsets)), offsets[batch.offsets]
+    if spaced:  # not before a line's first symbol
+        first = bounds[:-1][batch.lengths > 0]
+        ids, owners = np.delete(ids, first), np.delete(owners, first)
+        bounds = bounds - offsets_of(batch.lengths > 0)
+    return table.with_ids(ids, bounds), owners
+
+
+def unspell(batch: Batch, tokens: str) -> Batch:
+    """Letters as symbols: what spaces divide or, for a grammar without spaces, characters."""
+    points = np.array(
+        [int(name) if name.isdecimal() else 0xFFFD for name in batch.forms], np.uint32
+    )
+    points = np.insert(points[batch.ids], batch.offsets[1:], 0)
+    if tokens.startswith("bytes"):
+        text = np.minimum(points, 0xFF).astype(np.uint8).tobytes().decode(errors="replace")
+    else:
+        text = points.tobytes().decode("utf-32-le", "replace")
+    return Batch.of(text.split("\0")[:-1], "space" if _is_spaced(tokens) else "chars")
+
+
+def joined(machines: Sequence[Machine], strangers: Iterable[str] = ()) -> list[Machine]:
+    """The chain with a speller or a reader wherever the kind of token changes.
+
+    `strangers` are input symbols that no stage knows, but that may be copied through to a grammar.
+    """
+    from wfst_phon.fst.algebra import inverted
+
+    chain, passing = [machines[0]], set(strangers)
+    for left, right in pairwise(machines):
+        if left.tokens == "symbols":
+            passing = {*left.used("output"), *(passing if left.copies else ())}
+        elif left.tokens != right.tokens:
+            if right.tokens == "symbols":
+                passing = {*right.used("input"), *passing}
+            else:  # two kinds of grammar meet character by character
+                passing |= _characters(left, "output") | _characters(right, "input")
+            chain.append(inverted(_speller(passing, left.tokens, right.tokens == "symbols")))
+        if left.tokens != right.tokens and right.tokens != "symbols":
+            chain.append(_speller(passing, right.tokens, left.tokens == "symbols"))
+        chain.append(right)
+    return chain
+
+
+def _characters(machine: Machine, side: str) -> set[str]:
+    top = 0x80 if machine.tokens.startswith("bytes") else 0xD800
+    return {chr(int(name)) for name in machine.used(side) if int(name) < top}
+
+
+def _speller(symbols: set[str], tokens: str, separate: bool) -> Machine:
+    """From strings of symbols to their letters."""
+    names, letters = sorted(symbols), {_SPACE: 1}
+    # States: 0 at the start, 1 after a symbol, and 2 after the space that follows one.
+    arcs, states = [(1, 0, int(separate and _is_spaced(tokens)), 2)], 3
+    for label, symbol in enumerate(names, 1):
+        outputs = [
+            letters.setdefault(letter, len(letters) + 1) for letter in _spelling(symbol, tokens)
+        ]
+        path = [*range(states, states + len(outputs) - 1), 1]
+        states += len(outputs) - 1
+        arcs += [(source, label, outputs[0], path[0]) for source in (0, 2)]
+        arcs += [(path[n - 1], 0, outputs[n], path[n]) for n in range(1, len(outputs))]
+    table, records = np.array(arcs), np.zeros(len(arcs), arc_dtype())
+    records["input"], records["output"], records["target"] = table[:, 1:].T
+    final = np.where(np.arange(states) < 2, 0, np.inf)
+    tables = dict(enumerate(names, 1)), dict(enumerate(letters, 1))
+    empty = FstArrays(0, final, np.zeros(states + 1, np.int64), records[:0], *tables, unknown=-1)
+    return Machine(empty.with_arcs(table[:, 0], records))

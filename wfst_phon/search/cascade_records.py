@@ -1,0 +1,77 @@
+"""What goes into the cascade's kernels, and what comes out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_phon.search.chain import Chain
+
+# How a line ended.
+FOUND, NO_PATH, PRUNED, CROWDED, NEGATIVE_CYCLE = range(5)
+# Why the kernel returned before the last line, if not to let Ctrl-C in.
+LAYER_FULL, NODES_FULL, EDGES_FULL = 1, 2, 3
+
+SILENT, ENDING = -1, -2  # as an edge's option: it reads no input, or leads to the last node
+
+NODE = np.dtype([("back", np.int32), ("output", np.int32), ("option", np.int32)])
+EDGE = np.dtype(
+    [
+        *((name, np.int32) for name in ("source", "target", "output", "option")),
+        ("weight", np.float32),
+    ]
+)
+LINE = np.dtype(
+    [
+        ("cost", np.float64),
+        ("limit", np.float64),  # given: dearer paths may be pruned
+        ("beam", np.float64),  # given: so may states this much dearer than their layer's best
+        ("row", np.int64),  # given: which input
+        ("status", np.int64),
+        ("pruned", np.int64),
+        ("reached", np.int64),  # the position at which the last paths died
+        ("nodes", np.int64),
+        ("size", np.int64),  # how many output symbols, or edges, were written
+    ]
+)
+_LEVEL = np.dtype(
+    [*((name, np.int64) for name in ("at", "end", "label", "symbol")), ("cost", np.float64)]
+)
+
+
+class Inputs(NamedTuple):
+    """Line n has the positions `lines[n]:lines[n + 1]`, and position p the options likewise."""
+
+    lines: np.ndarray
+    positions: np.ndarray
+    ids: np.ndarray  # by option; 0 reads nothing
+    costs: np.ndarray  # by option
+    symbols: np.ndarray  # by id: the chain's symbol, or `size of the vocabulary + id`
+
+
+class Scratch(NamedTuple):
+    keys: np.ndarray  # two layers of search states
+    costs: np.ndarray
+    queue: np.ndarray
+    queued: np.ndarray
+    table: np.ndarray  # a hash table of serial numbers; those of earlier layers count as empty
+    levels: np.ndarray  # by stage: the arcs that the current move has yet to try
+    moved: np.ndarray  # by stage: the search state before it moves
+    nodes: np.ndarray
+    edges: np.ndarray  # empty unless lattices are wanted
+    outputs: np.ndarray
+
+    @classmethod
+    def sized(cls, chain: Chain, layer: int, nodes: int, edges: int) -> "Scratch":
+        words, stages = len(chain.start), len(chain.stages)
+        return cls(
+            np.empty((2 * layer, words), np.uint64),
+            np.empty(2 * layer),
+            np.empty(layer, np.uint32),
+            np.empty(layer, np.bool_),
+            np.empty(2 * layer, np.int64),
+            np.empty(stages, _LEVEL),
+            np.empty((stages + 1, words), np.uint64),
+            np.empty(nodes, NODE),
+            np.empty(edges, EDGE),
+            np.empty(2 * nodes, np.uint32),
+        )
