@@ -14,7 +14,7 @@ from wfst_phon.core.arrays import offsets_of, sum_by_key, take_rows
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import chunks, ordered_map
 from wfst_phon.search import pair_dense, pair_lattice
-from wfst_phon.search.edit_weights import ANY, UNIT, EditWeights, depths, pack_keys
+from wfst_phon.search.edit_weights import ANY, UNIT, EditWeights, depths, pack_keys, plain_weights
 
 MAX_BYTES = 6e9  # for searching one pair
 _CHUNK_CELLS = 1 << 20
@@ -53,6 +53,8 @@ class Counts(NamedTuple):
 
 class IndexedWeights:
     """Edit weights, ready for look-up."""
+
+    computed = False  # whether the costs come from `tables` alone, and are not listed in `weights`
 
     def __init__(self, weights: EditWeights) -> None:
         for array in weights:  # numba compiles again for each mix of read-only and writable
@@ -102,6 +104,22 @@ class IndexedWeights:
         return [np.flatnonzero(root == root[start]) for start in self.weights.start]
 
 
+class ComputedWeights(IndexedWeights):
+    """One state, whose costs are worked out for the inputs and outputs at hand."""
+
+    computed = True
+
+    def __init__(self, costs: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> None:
+        super().__init__(plain_weights(2, np.empty(0, np.int64), _NOTHING, default=0, match=0))
+        self.costs = costs
+
+    def tables(
+        self, states: np.ndarray, inputs: np.ndarray, outputs: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        cost = self.costs(inputs, outputs)[None]
+        return cost, np.broadcast_to(np.int32(0), cost.shape)
+
+
 def training_bytes(components: int, history: int) -> int:
     """The least memory that training such a model takes for one cell of a pair's grid."""
     return components * 3**history * (pair_lattice.NODE_BYTES + 9) if history else 12
@@ -132,7 +150,7 @@ class PairSearch:
         size = model.components * len(inputs) * len(outputs)
         pays = size <= _SMALL_TABLE or size <= min(_LARGEST_TABLE, 2 * self.cells.sum())
         self.table = None
-        if pays and not model.has_memory:
+        if model.computed or (pays and not model.has_memory):
             self.table = model.tables(model.weights.start, inputs, outputs)[0]
             self.table[:, 0, 0] = 0
         self.ends = model.weights.start_cost + model.weights.final[model.weights.start]
@@ -273,17 +291,28 @@ class PairSearch:
         keys = pack_keys(self.model.weights.start[component], inputs, self.outputs[b])
         return costs, Counts(keys, counts[seen])
 
+    @cached_property
+    def _listed(self) -> tuple[IndexedWeights, np.ndarray, np.ndarray]:
+        """Weights that the lattice kernels can look up, with their input and output ids."""
+        if self.table is None or not self.model.computed:
+            return self.model, self.inputs, self.outputs
+        inputs, outputs = np.arange(len(self.inputs)), np.arange(len(self.outputs))
+        keys, size = pack_keys(0, inputs[:, None], outputs).ravel(), max(*self.table.shape, 2)
+        weights = plain_weights(size, keys, self.table.ravel() / UNIT, default=0, match=0)
+        return IndexedWeights(weights), inputs, outputs
+
     def _lattice_job(self, part: slice) -> _Job:
         """The leading arguments of both lattice kernels, which work in the model's own ids."""
         v, gaps, v_at, w, w_at = self._sides(part)
         span = slice(v_at[0], v_at[-1] + len(v_at) - 1)
+        model, inputs, outputs = self._listed
         return (
-            self.model.weights,
-            self.model.index,
-            self.inputs[v[v_at[0] : v_at[-1]]],
-            self.inputs[gaps[span]] if len(gaps) else np.zeros(span.stop - span.start, np.int64),
+            model.weights,
+            model.index,
+            inputs[v[v_at[0] : v_at[-1]]],
+            inputs[gaps[span]] if len(gaps) else np.zeros(span.stop - span.start, np.int64),
             v_at - v_at[0],
-            self.outputs[w[w_at[0] : w_at[-1]]],
+            outputs[w[w_at[0] : w_at[-1]]],
             w_at - w_at[0],
             pair_lattice.empty_lattice(self.cells[part].max(initial=1), self.model.width),
         )
