@@ -48,11 +48,6 @@ def compile_table(table: NgramTable, arc_type: str = "standard", tags: bool = Fa
     while epsilon in vocabulary.ids:
         epsilon = f"<{epsilon}>"
     names = dict(enumerate([epsilon, *vocabulary.words[1:]]))
-    extras: dict = {
-        "failure": failure,
-        "failure_cost": table.backoff[histories],
-        "unknown": vocabulary.unknown,
-    }
     return FstArrays(
         0 if tags else int(state[vocabulary.start]),
         final.astype(arcs["weight"].dtype),
@@ -61,5 +56,7 @@ def compile_table(table: NgramTable, arc_type: str = "standard", tags: bool = Fa
         names,
         names,
         arc_type,
-        **extras,
+        failure=failure,
+        failure_cost=table.backoff[histories],
+        unknown=vocabulary.unknown,
     )

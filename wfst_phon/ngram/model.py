@@ -11,6 +11,7 @@ from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
 from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.arrays import FstArrays
+from wfst_phon.fst.stage import Stage
 from wfst_phon.ngram.arpa import read_table, write_table
 from wfst_phon.ngram.compilation import compile_table
 from wfst_phon.ngram.counting import count
@@ -24,7 +25,7 @@ from wfst_phon.ngram.vocabulary import Vocabulary, with_tags
 Sentences = Iterable[Symbols] | Batch
 
 
-class NgramModel(Saved):
+class NgramModel(Stage, Saved):
     """A back-off model of sentences. Costs are negative natural logarithms.
 
     `<s>` and `</s>` are put around every sentence that lacks them, and unseen words are `<unk>`.
