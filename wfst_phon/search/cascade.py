@@ -68,7 +68,7 @@ class Cascade:
             if beam < np.inf:
                 lines["beam"][pending] = 2 * lines["beam"][pending] + 1
             elif crowd > 0 and len(self.lookahead.onward):
-                lines["limit"][pending] = self._floors(inputs, rows[pending]) + 1
+                lines["limit"][pending] = self._floors(inputs, rows[pending]) + 1.001
             else:  # a step that did not double the work was too short to matter
                 step[pending] *= np.where(lines["nodes"][pending] < 2 * work[pending], 2, 1)
                 work[pending] = lines["nodes"][pending]
@@ -131,7 +131,8 @@ class Cascade:
         """Runs the kernel until every line is done, giving it more room whenever it asks."""
         limited = bool((lines["limit"] < np.inf).any())
         prunes = limited or (lines["beam"] < np.inf).any()
-        onward = (self.lookahead if prunes else NO_LOOKAHEAD).onward
+        onward, _, arcs = self.lookahead if prunes else NO_LOOKAHEAD
+        chain = self.chain._replace(arcs=arcs) if len(onward) else self.chain
         rest = self._rest(inputs) if limited and len(onward) else np.empty(0)
         ends = inputs.positions[inputs.lines[[lines["row"], lines["row"] + 1]]]
         options = int((ends[1] - ends[0]).max(initial=0))
@@ -143,9 +144,7 @@ class Cascade:
         words = (0,) * len(self.chain.start)
         scratch = Scratch.sized(self.chain, *room.values())
         while len(lines):
-            done, full = walk(
-                self.chain, words, inputs, onward, rest, crowd, lines, chosen, scratch
-            )
+            done, full = walk(chain, words, inputs, onward, rest, crowd, lines, chosen, scratch)
             if done:
                 size = lines["size"][:done].sum()
                 yield lines[:done], (scratch.edges if lattice else scratch.outputs)[:size]

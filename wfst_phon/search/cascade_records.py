@@ -34,7 +34,11 @@ LINE = np.dtype(
     ]
 )
 _LEVEL = np.dtype(
-    [*((name, np.int64) for name in ("at", "end", "label", "symbol")), ("cost", np.float64)]
+    [
+        *((name, np.int64) for name in ("at", "end", "label", "symbol")),
+        ("cost", np.float64),
+        ("wanted", np.uint64),
+    ]
 )
 
 

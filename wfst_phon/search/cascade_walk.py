@@ -62,6 +62,23 @@ def _state(chain: Chain, keys: np.ndarray, row: int, k: int) -> int:
     return i64((keys[u(row), stage.word] >> stage.shift & stage.mask) >> u(1))
 
 
+@helper
+def _label(chain: Chain, k: int, symbol: int) -> int:
+    if k == len(chain.stages):
+        return 0
+    known = symbol < chain.labels.shape[1]
+    return chain.labels[u(k), u(symbol)] if known else chain.stages[u(k)].unknown
+
+
+@helper
+def _wanted(chain: Chain, moved: np.ndarray, k: int) -> Any:
+    """The bits of the labels that the stage after k may read, epsilon's included."""
+    if k + 1 == len(chain.stages):
+        return u(1)
+    state = chain.states[u(chain.stages[u(k + 1)].base + _state(chain, moved, k, k + 1))]
+    return state.labels | u(1) if state.failure < 0 else ~u(0)
+
+
 @kernel
 def walk(
     chain: Chain,
@@ -159,8 +176,10 @@ def walk(
                             if enter and k < depth:
                                 level, base = levels[u(k)], stages[u(k)].base
                                 state = _state(chain, moved, k, k)
-                                label = stages[u(k)].unknown
-                                label = chain.labels[u(k), u(symbol)] if symbol < known else label
+                                label, level.wanted = (
+                                    _label(chain, k, symbol),
+                                    _wanted(chain, moved, k),
+                                )
                                 if symbol:
                                     level.at, level.end, extra = _matching(
                                         chain, base, state, label
@@ -229,9 +248,12 @@ def walk(
                                 cost = level.cost + arc.weight
                                 if bounded:
                                     cost += onward[u(stage.base + arc.target)]
-                                    if cost > ceiling:
-                                        pruned |= cost < np.inf
+                                    if cost > ceiling:  # and so are the arcs after it
+                                        pruned, k = pruned | (cost < np.inf), k - 1
                                         continue
+                                symbol = level.symbol if arc.output == COPY else arc.output
+                                if not level.wanted >> u(_label(chain, k + 1, symbol) & 63) & u(1):
+                                    continue
                                 flag = (
                                     lattice
                                     and not level.symbol
@@ -242,7 +264,6 @@ def walk(
                                 field = (u(arc.target) << u(1) | u(flag)) << stage.shift
                                 kept = moved[u(k), stage.word] & ~(stage.mask << stage.shift)
                                 moved[u(k + 1), stage.word] = kept | field
-                                symbol = level.symbol if arc.output == COPY else arc.output
                                 break
                             if k < top:
                                 break

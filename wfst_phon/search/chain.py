@@ -61,13 +61,14 @@ class Chain(NamedTuple):
 
 
 class Lookahead(NamedTuple):
-    """Lower bounds that let a search prune. Both are empty where none can be had."""
+    """Lower bounds that let a search prune. All are empty where none can be had."""
 
     onward: np.ndarray  # by state: the least cost of ending from there
     reading: np.ndarray  # by label: the least that the first stage pays for it, beyond `onward`
+    arcs: np.ndarray  # the chain's, with those for one state and label in order of promise
 
 
-NO_LOOKAHEAD = Lookahead(np.empty(0), np.empty(0))
+NO_LOOKAHEAD = Lookahead(np.empty(0), np.empty(0), np.empty(0, ARC))
 
 
 def build_chain(links: Sequence[Link]) -> Chain:
@@ -142,7 +143,14 @@ def look_ahead(chain: Chain) -> Lookahead:
             chain.states[part], chain.arcs, onward[part], reading[: len(reading) * (k == 0)]
         ):
             return NO_LOOKAHEAD
-    return Lookahead(onward, reading)
+    arcs, states = chain.arcs.copy(), chain.states
+    begins = np.diff(arcs["input"], prepend=-1, append=-1) != 0
+    begins[states["first"]] = True
+    (tied,) = np.nonzero(~(begins[:-1] & begins[1:]))
+    base = ends[np.searchsorted(states["first"][ends[:-1]], tied, "right") - 1]
+    promise = arcs["weight"][tied] + onward[base + arcs["target"][tied]]
+    arcs[tied] = arcs.take(tied[np.lexsort((promise, np.cumsum(begins[tied])))])
+    return Lookahead(onward, reading, arcs)
 
 
 @kernel
