@@ -135,32 +135,31 @@ def walk(
     cost: np.ndarray,
     start: int,
     words: np.ndarray,
+    offsets: np.ndarray,
     nodes: np.ndarray,
     costs: np.ndarray,
     lanes: np.ndarray,
     paid: np.ndarray,
 ) -> None:
-    """Each word's n-gram and cost in a text. `start` is free, and forgets the past.
-
-    Each lane takes a stretch of the text, from a `start`.
-    """
-    count, at, ends = 0, 0, lanes[_END]
-    while at < len(words):
-        lanes[_PLACE, count], count = at, count + 1
-        at += len(words) // LANES + 1
-        while at < len(words) and words[u(at)] != start:
-            at += 1
-    for lane in range(count):
-        ends[lane] = lanes[_PLACE, lane + 1] if lane + 1 < count else len(words)
-        lanes[_FOUND, lane] = 0
-    while count:
+    """Each word's n-gram and cost, a sentence to a lane. `start` is free, and forgets the past."""
+    count = row = 0
+    while True:
+        while count < LANES and row < len(offsets) - 1:
+            at, end, row = offsets[u(row)], offsets[u(row + 1)], row + 1
+            node = start if at < end and words[u(at)] == start else 0
+            if node:
+                nodes[u(at)], costs[u(at)], at = start, 0.0, at + 1
+            lanes[_PLACE, count], lanes[_END, count], lanes[_FOUND, count] = at, end, node
+            count += at < end
+        if not count:
+            return
         for lane in range(count):
             wanted = words[u(lanes[_PLACE, lane])]
             _wait(lanes, lane, lanes[_FOUND, lane] * (wanted != start), wanted)
         _back_off(word, first, suffix, backoff, lanes, count, paid)
         before, count = count, 0
         for lane in range(before):
-            at, node = lanes[_PLACE, lane], lanes[_FOUND, lane]
+            at, end, node = lanes[_PLACE, lane], lanes[_END, lane], lanes[_FOUND, lane]
             nodes[u(at)], costs[u(at)] = node, 0.0 if node == start else paid[lane] + cost[u(node)]
-            lanes[_PLACE, count], lanes[_FOUND, count], ends[count] = at + 1, node, ends[lane]
-            count += at + 1 < ends[lane]
+            lanes[_PLACE, count], lanes[_END, count], lanes[_FOUND, count] = at + 1, end, node
+            count += at + 1 < end

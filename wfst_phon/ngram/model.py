@@ -5,7 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols
+from wfst_phon.core.checks import check_engine
 from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
@@ -17,10 +19,11 @@ from wfst_phon.ngram.compilation import compile_table
 from wfst_phon.ngram.counting import count
 from wfst_phon.ngram.editing import mixed, pruned
 from wfst_phon.ngram.estimation import estimate
+from wfst_phon.ngram.scores import Perplexity, WordScores
 from wfst_phon.ngram.smoothing import Smoothing
 from wfst_phon.ngram.table import NgramTable
 from wfst_phon.ngram.trie import Trie
-from wfst_phon.ngram.vocabulary import Vocabulary, with_tags
+from wfst_phon.ngram.vocabulary import END, START, Vocabulary, with_tags
 
 Sentences = Iterable[Symbols] | Batch
 
@@ -118,10 +121,21 @@ class NgramModel(Stage, Saved):
         """The cost of a sentence, its end included."""
         return float(self.score_many([sentence], split=split)[0])
 
-    def score_many(self, sentences: Sentences, *, split: str = "space") -> np.ndarray:
-        batch = with_tags(Batch.of(sentences, split))
-        costs, _ = self.table.walk(self.vocabulary.encode(batch))
-        return np.add.reduceat(costs, batch.offsets[:-1])
+    def score_many(
+        self, sentences: Sentences, *, split: str = "space", engine: str = "native"
+    ) -> np.ndarray:
+        batch = Batch.of(sentences, split)
+        if check_engine(engine) == "native":
+            return WordScores(self.table, batch).totals()
+        is_word = ~np.isin(batch.forms, [START, END])[batch.ids]
+        bare = batch.with_ids(batch.ids[is_word], offsets_of(is_word)[batch.offsets])
+        return self.decode_many(bare, engine=engine, keep_going=True).costs
+
+    def word_scores(self, sentences: Sentences, *, split: str = "space") -> WordScores:
+        return WordScores(self.table, Batch.of(sentences, split))
+
+    def perplexity(self, sentences: Sentences, *, split: str = "space") -> Perplexity:
+        return self.word_scores(sentences, split=split).perplexity()
 
     def to_arrays(self, arc_type: str = "standard") -> FstArrays:
         """An acceptor whose failure arcs are the back-off steps."""

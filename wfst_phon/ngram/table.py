@@ -38,9 +38,9 @@ class NgramTable:
         """What the last word of each n-gram costs once its history has backed off."""
         return self.step(self.trie.suffix[self.trie.parent[nodes]], self.trie.word[nodes])[0]
 
-    def walk(self, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The cost of each word of a tagged text, and the n-gram that gave it."""
+    def walk(self, words: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The cost of each word of packed sentences, and the n-gram that gave it."""
         nodes, costs = np.empty(len(words), np.int32), np.empty(len(words))
-        start = self.trie.vocabulary.start
-        walk(*self._arrays, self.cost, start, words, nodes, costs, scratch(), np.empty(LANES))
+        text = self.trie.vocabulary.start, words, offsets
+        walk(*self._arrays, self.cost, *text, nodes, costs, scratch(), np.empty(LANES))
         return costs, nodes

@@ -1,6 +1,6 @@
 """A language model's words, and sentences as strings of their ids."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 
@@ -30,6 +30,12 @@ class Vocabulary:
 
     def encode(self, batch: Batch) -> np.ndarray:
         return self.number(batch.forms).take(batch.ids)
+
+
+def known_spellings(batch: Batch, known: Container[str]) -> list[str]:
+    """By id, with `<unk>` for each symbol that is not known."""
+    names = zip(batch.spellings, batch.forms, strict=True)
+    return [spelling if form in known else UNKNOWN for spelling, form in names]
 
 
 def with_tags(batch: Batch, start: bool = True, end: bool = True) -> Batch:

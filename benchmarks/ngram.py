@@ -1,0 +1,160 @@
+"""N-gram training, loading, scoring and tagging, beside KenLM.
+
+Needs KenLM's `lmplz`, `build_binary` and `query` on the PATH, its Python module, and the corpora in
+WFST_PHON_CORPORA.
+"""
+
+import gzip
+import os
+import re
+import shlex
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import kenlm
+from common import best_time, heading, ours, row, run, write_lines
+
+from wfst_phon.loading import load
+from wfst_phon.ngram.model import NgramModel
+
+CORPORA = Path(os.environ["WFST_PHON_CORPORA"]).resolve()
+MARKS = [",", ".", "?", "!"]
+RECIPE = ["-unk", "-kndiscount1", "-kndiscount2", "-kndiscount3"]
+QUIET = kenlm.Config()
+QUIET.show_progress, QUIET.arpa_complain = False, kenlm.ARPALoadComplain.NONE
+
+
+def mix(part):
+    names = (
+        CORPORA / f"text/{name}.{part}.txt.gz" for name in ("tatoeba-en", "sgd", "commonvoice-en")
+    )
+    return [
+        line for name in names for line in gzip.decompress(name.read_bytes()).decode().splitlines()
+    ]
+
+
+def shell(line, repeats=2):
+    return run(["sh", "-c", line], repeats=repeats)
+
+
+def compare(job, mine, theirs, target, megabytes=""):
+    megabytes = megabytes and f"{megabytes:.0f} MB"
+    row(job, f"{mine:.3g} s", megabytes, f"{theirs:.3g} s", f"{theirs / mine:.2f}", target)
+
+
+def training():
+    ours("train", "ngram", "test.txt", "-o", "small.wfst", repeats=1)  # compiles
+    for order, target in ((3, "1"), (5, "2; under 600 MB")):
+        mine = ours(
+            "train", "ngram", "train.txt", "--order", order, "-o", f"{order}.wfst", repeats=2
+        )
+        theirs = shell(
+            f"lmplz -o {order} -S 1G -T . < train.txt > {order}.arpa && "
+            f"build_binary {order}.arpa {order}.bin"
+        )
+        compare(
+            f"train a {order}-gram, command", mine.seconds, theirs.seconds, target, mine.megabytes
+        )
+
+
+def loading():
+    for order in (3, 5):
+        mine = best_time(lambda order=order: NgramModel.read_arpa(f"{order}.arpa"), 2)
+        theirs = best_time(lambda order=order: kenlm.Model(f"{order}.arpa", QUIET), 2)
+        compare(f"read a {order}-gram's ARPA file", mine, theirs, "1")
+    mine, theirs = best_time(lambda: load("5.wfst")), best_time(lambda: kenlm.Model("5.bin"))
+    compare("load a saved 5-gram", mine, theirs, "0.3 s")
+
+
+def scoring(lines):
+    for order in (3, 5):
+        mine, theirs = load(f"{order}.wfst"), kenlm.Model(f"{order}.bin")
+        times = (
+            best_time(lambda model=mine: model.score_many(lines), 15),
+            best_time(lambda model=theirs: [*map(model.score, lines)], 15),
+        )
+        compare(f"`score_many`, {order}-gram, test text", *times, "2")
+    times = (best_time(lambda m=m: [*map(m.score, lines[:1000])]) for m in (mine, theirs))
+    compare("`score`, 5-gram, 1,000 calls", *times, "")
+    for name in ("test", "large"):
+        done = ours("score", "-m", "3.wfst", f"{name}.txt")
+        theirs = shell(f"query -v sentence 3.bin < {name}.txt")
+        compare(
+            f"`score` command, 3-gram, {name} text",
+            done.seconds,
+            theirs.seconds,
+            "",
+            done.megabytes,
+        )
+
+
+def marked(line):
+    words = [w for w in line.lower().split() if w in MARKS or re.search(r"\w", w)]
+    return ["<s>", *(w for w in words[-1:] if w in MARKS[1:]), *words, "</s>"]
+
+
+def tagging(train, large):
+    spellings = defaultdict(list)
+    for word in sorted({word for line in train for word in line.split()}):
+        spellings[word.lower()].append(f"{word} 1")
+    files = {
+        "map.txt": [" ".join([word, *own]) for word, own in spellings.items()],
+        "marks.txt": MARKS,
+        "marked.txt": [" ".join(marked(line)) for line in train],
+        "plain.txt": [
+            " ".join(w for w in marked(line) if w not in MARKS)
+            for line in large[: len(large) // 40]
+        ]
+        * 40,
+        "lower.txt": [line.lower() for line in large],
+    }
+    for name, lines in files.items():
+        write_lines(Path(name), lines)
+    for name in ("marked", "train"):
+        ours(
+            "srilm",
+            "ngram-count",
+            "-text",
+            f"{name}.txt",
+            "-lm",
+            f"{name}.arpa",
+            *RECIPE,
+            repeats=1,
+        )
+    size = sum(len(line.split()) for line in large)
+    query = size / shell("query -v summary 3.bin < large.txt", 3).seconds
+    heading("Command", "Words a second", "Peak", "KenLM `query`", "Share", "Target")
+    hidden = "hidden-ngram -lm marked.arpa -hidden-vocab marks.txt -text plain.txt"
+    disambig = "disambig -lm train.arpa -map map.txt -text lower.txt"
+    for line, target in ((hidden, "1/9"), (disambig, "1/5")):
+        words = sum(
+            w not in ("<s>", "</s>") for own in files[line.split()[-1]] for w in own.split()
+        )
+        for more in ("", " -fb"):
+            done = ours("srilm", *shlex.split(f"{line} -order 3 -keep-unk{more}"), repeats=2)
+            speed = words / done.seconds
+            cells = (
+                f"{speed:,.0f}",
+                f"{done.megabytes:.0f} MB",
+                f"{query:,.0f}",
+                f"1/{query / speed:.1f}",
+            )
+            row(f"`{line.split()[0]}{more}`", *cells, "" if more else target)
+
+
+def main():
+    train, test = mix("train"), mix("test")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name, lines in (("train", train), ("test", test), ("large", test * 40)):
+            write_lines(Path(f"{name}.txt"), lines)
+        heading("Job", "wfst-phon", "Peak", "KenLM", "Times as fast", "Target")
+        training()
+        loading()
+        scoring(test)
+        tagging(train, test * 40)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,165 @@
+"""The commands that train and apply n-gram models."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wfst_phon.cli import options
+
+if TYPE_CHECKING:
+    from wfst_phon.ngram.model import NgramModel
+
+_METHODS = "kneser-ney original-kneser-ney witten-bell good-turing absolute additive"
+
+
+def open_ngram(path: str) -> "NgramModel":
+    """A saved model, or an ARPA file."""
+    from wfst_phon.core.model_file import is_model_file
+    from wfst_phon.loading import load
+    from wfst_phon.ngram.model import NgramModel
+
+    return load(path, "ngram") if is_model_file(path) else NgramModel.read_arpa(path)
+
+
+def _counts(context: click.Context, option: click.Parameter, value: str) -> list[int]:
+    return [click.IntRange(1, 10**9)(part, option, context) for part in value.split(",")]
+
+
+@click.command("ngram")
+@options.sources
+@options.model_output
+@click.option("--order", type=click.IntRange(1, 32), default=3, metavar="N", help="Default: 3.")
+@click.option(
+    "--smoothing",
+    type=click.Choice(_METHODS.split()),
+    default="kneser-ney",
+    help="Default: kneser-ney, in its modified form.",
+)
+@click.option(
+    "--interpolate/--back-off",
+    default=None,
+    help="Whether lower orders are blended in. Default: yes, except for good-turing.",
+)
+@click.option(
+    "--discount",
+    type=options.Number(0),
+    metavar="D",
+    help="What absolute smoothing subtracts, or additive smoothing adds.",
+)
+@click.option(
+    "--min-count",
+    default="1",
+    metavar="N[,N...]",
+    callback=_counts,
+    help="The least count kept, by order: 1,1,2 drops single 3-grams and longer.",
+)
+@click.option("--vocabulary", metavar="FILE", help="The words. Others count as <unk>.")
+@click.option("--no-unknown", is_flag=True, help="Give <unk> no probability.")
+@click.option("--mix", metavar="MODEL", help="Interpolate with this model.")
+@click.option(
+    "--weight",
+    type=options.Number(0, 1),
+    metavar="W",
+    help="The share of the new model in --mix. Default: 0.5.",
+)
+@click.option(
+    "--prune", type=options.Number(0), metavar="T", help="Entropy pruning; 1e-7 is typical."
+)
+@options.split(1)
+def train_ngram(
+    sources: list[str],
+    output: str,
+    vocabulary: str | None,
+    no_unknown: bool,
+    mix: str | None,
+    weight: float | None,
+    prune: float | None,
+    split: str,
+    **how: Any,
+) -> None:
+    """Learn a language model from sentences, one a line.
+
+    A name that ends in .arpa or .lm, with or without .gz, is written as ARPA.
+
+    \b
+    Example:
+      wfst-phon train ngram data/sentences.txt --order 3 -o en.wfst
+    """
+    from wfst_phon.core.batch import Batch
+    from wfst_phon.core.errors import Error
+    from wfst_phon.core.files import check_output, display_name
+    from wfst_phon.formats.arpa import has_arpa_name
+    from wfst_phon.formats.srilm import read_vocabulary
+    from wfst_phon.formats.text import parse_sequences, read_blocks
+    from wfst_phon.ngram.model import NgramModel
+    from wfst_phon.ngram.smoothing import Smoothing
+
+    if weight is not None and mix is None:
+        raise click.UsageError("--weight goes with --mix")
+    try:
+        Smoothing(how["smoothing"], discount=how["discount"]).check()
+    except Error as error:
+        raise click.UsageError(str(error)) from None
+    check_output(output, [*sources, vocabulary, mix])
+    other, words = mix and open_ngram(mix), vocabulary and read_vocabulary(vocabulary)
+    if words == []:
+        raise Error(f"{vocabulary}: no words; list them one a line")
+    blocks = (block for source in sources for block in read_blocks(source))
+    text = Batch.concatenate([parse_sequences(block, split) for block in blocks])
+    if not len(text.ids):
+        raise Error(f"{display_name(sources[0])}: there are no words to learn from")
+    model = NgramModel.train(text, vocabulary=words or None, unknown=not no_unknown, **how)
+    if other:
+        model = model.mix(other, 0.5 if weight is None else weight)
+    if prune:
+        model = model.prune(prune)
+    (model.write_arpa if has_arpa_name(output) or output == "-" else model.save)(output)
+
+
+@click.command()
+@options.source
+@options.model("An n-gram model, saved or as ARPA.", required=True)
+@options.split(1)
+@options.output_format()
+@options.engine
+@options.jobs
+@options.output
+def score(
+    source: str, model: str, split: str, form: str, engine: str, jobs: int | None, output: str
+) -> None:
+    """Print each sentence's cost, and the perplexity on standard error.
+
+    A cost is a negative natural logarithm, and includes the sentence's end. `--format jsonl` adds
+    each word's cost.
+
+    \b
+    Example:
+      echo 'the cat sat .' | wfst-phon score -m en.wfst
+    """
+    from wfst_phon.cli.streaming import Text, json_lines, stream, text_lines
+    from wfst_phon.core.errors import log
+    from wfst_phon.core.files import check_output
+    from wfst_phon.formats.text import Block, parse_sequences, read_blocks
+    from wfst_phon.formats.writer import format_cost, format_rows
+    from wfst_phon.ngram.scores import Perplexity
+
+    check_output(output, [source, model])
+    loaded, parts = open_ngram(model), dict[int, Perplexity]()
+
+    def answer(block: Block) -> tuple[int, Text]:
+        batch = parse_sequences(block, split)
+        scores = loaded.word_scores(batch)
+        parts[block.first_line], blank = scores.perplexity(), batch.lengths == 0
+        costs = scores.totals() if engine == "native" else loaded.score_many(batch, engine=engine)
+        if form == "jsonl":
+            rows = zip(blank.tolist(), costs.tolist(), scores.records(), strict=True)
+            return len(batch), json_lines({} if no else {"cost": c, **r} for no, c, r in rows)
+        if costs.max() < 1e12:
+            return len(batch), format_rows([], costs, blank)
+        cells = ("" if no else format_cost(cost) for no, cost in zip(blank, costs, strict=True))
+        return len(batch), text_lines(cells)
+
+    stream(answer, read_blocks(source), output, jobs)
+    total = Perplexity.of([parts[line] for line in sorted(parts)])
+    if total.sentences:
+        log.warning(str(total))

@@ -1,0 +1,136 @@
+"""SRILM's text, vocabulary, count and map files.
+
+In all of them tokens are cut at ASCII white space, and blank lines and `##` lines vanish.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wfst_phon.core.arrays import distinct_rows, offsets_of
+from wfst_phon.core.batch import Batch
+from wfst_phon.core.errors import excerpt
+from wfst_phon.core.files import FilePath, open_output
+from wfst_phon.core.splitting import code_points
+from wfst_phon.core.symbols import nfc
+from wfst_phon.formats.numbers import number
+from wfst_phon.formats.text import Block, read_blocks
+from wfst_phon.formats.writer import format_rows
+
+_TOKEN = re.compile(r"\S+", re.ASCII)
+_OTHER_SPACES = (  # where Python splits, and SRILM does not
+    "\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
+    "\u200a\u2028\u2029\u202f\u205f\u3000"
+)
+_PIECE = 1 << 18
+
+Alternatives = dict[str, float]  # candidates and their costs
+
+
+class Lines(NamedTuple):
+    """The lines of a block that count."""
+
+    tokens: Batch
+    rows: np.ndarray  # where each is in the block
+    escaped: dict[int, str]  # by row, the lines to pass through
+
+
+def fold(text: str) -> str:
+    """Lower-cases A to Z only."""
+    return text.encode().lower().decode()
+
+
+def parse_lines(block: Block, lower: bool = False, escape: str | None = None) -> Lines:
+    block.check()
+    text = fold(block.text) if lower else block.text
+    points = code_points(text)
+    ends = np.flatnonzero(points == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+
+    def beginning(prefix: str) -> list[int]:
+        rows = np.flatnonzero(points[starts] | 32 == ord(prefix[0]) | 32).tolist()
+        return [row for row in rows if block.text.startswith(prefix, starts[row])]
+
+    escaped = (
+        {row: block.text[starts[row] : ends[row]] for row in beginning(escape)} if escape else {}
+    )
+    if any(space in text for space in _OTHER_SPACES):
+        tokens = Batch.of(map(_TOKEN.findall, text.split("\n")[:-1]))
+    else:
+        tokens = Batch.from_spans(text, points, starts, ends, "space")
+    counted = tokens.lengths > 0
+    counted[[*beginning("##"), *escaped]] = False
+    rows = np.flatnonzero(counted)
+    return Lines(tokens if counted.all() else tokens.take(rows).compact(), rows, escaped)
+
+
+def read_text(path: FilePath, lower: bool = False) -> Batch:
+    return Batch.concatenate([parse_lines(block, lower).tokens for block in read_blocks(path)])
+
+
+def read_vocabulary(path: FilePath, lower: bool = False) -> list[str]:
+    """The first token of each line."""
+    return [nfc(tokens[0]) for tokens in read_text(path, lower)]
+
+
+def read_counts(path: FilePath, lower: bool = False) -> tuple[Batch, np.ndarray]:
+    """N-grams, and the count that ends each one's line."""
+    batches, counts = [], [np.empty(0, np.int64)]
+    for block in read_blocks(path):
+        tokens, rows, _ = parse_lines(block, lower)
+        last = tokens.offsets[1:] - 1
+        values = [int(s) if re.fullmatch(r"[0-9]{1,12}", s) else -1 for s in tokens.spellings]
+        counts.append(np.array(values)[tokens.ids[last]])
+        for row in rows[(counts[-1] < 0) | (tokens.lengths < 2)][:1]:
+            raise block.error(row, "expected words and then a whole number, their count")
+        ngrams = tokens.with_ids(np.delete(tokens.ids, last), offsets_of(tokens.lengths - 1))
+        batches.append(ngrams.compact())
+    return Batch.concatenate(batches), np.concatenate(counts)
+
+
+def write_counts(
+    path: FilePath, words: list[str], ngrams: Sequence[np.ndarray], counts: np.ndarray
+) -> None:
+    """Each n-gram comes before its extensions. `ngrams` has a table of ids for each order."""
+    table = np.concatenate([np.pad(t, [(0, 0), (0, len(ngrams) - t.shape[1])]) for t in ngrams])
+    order = distinct_rows(table.T)[0]
+    order = order[counts[order] > 0]
+    with open_output(path) as out:
+        for piece in np.array_split(order, len(order) // _PIECE + 1):
+            rows = table[piece]
+            ids, offsets = rows[rows > 0].astype(np.uint32), offsets_of((rows > 0).sum(1))
+            blank = np.zeros(len(rows), np.bool_)
+            out.write(format_rows([Batch(words, words, ids, offsets)], counts[piece], blank))
+
+
+def read_map(path: FilePath, logs: bool = False) -> Iterator[tuple[str, Alternatives]]:
+    """Each line's word, and its candidates. Each may have a probability, or its logarithm."""
+    for block in read_blocks(path):
+        lines = parse_lines(block)
+        for row, (word, *fields) in zip(lines.rows.tolist(), lines.tokens, strict=True):
+            found: Alternatives = {}
+            unpriced = None
+            for field in fields:
+                value = _weight(field, logs) if unpriced else math.nan
+                # 1E5 and 1e5 are both spellings of the word 1e5.
+                if math.isnan(value) or (
+                    field.lower() == word != word.upper() and field not in found
+                ):
+                    found[field], unpriced = 0.0, field
+                elif unpriced and value < math.inf and (logs or value >= 0):
+                    found[unpriced], unpriced = _cost(value, logs), None
+                else:
+                    message = f"{excerpt(field)} is not a probability; for logarithms, add -logmap"
+                    raise block.error(row, message)
+            yield word, found
+
+
+def _weight(field: str, logs: bool) -> float:
+    return -math.inf if logs and field.lower() == "-inf" else number(field)
+
+
+def _cost(value: float, logs: bool) -> float:
+    return -value * math.log(10) if logs else -math.log(value) if value else math.inf
