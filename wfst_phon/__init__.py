@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Alignment": "edit.alignment",
     "Alignments": "edit.alignment",
+    "Channel": "phonetics.channel",
     "Choices": "core.choices",
     "EditModel": "edit.model",
     "Error": "core.errors",
@@ -19,9 +20,11 @@ _HOMES = {
     "Machine": "fst.machine",
     "Match": "edit.matches",
     "Matches": "edit.matches",
+    "NgramModel": "ngram.model",
     "Pairs": "core.pairs",
     "Pipeline": "fst.pipeline",
     "Recognizer": "recognition.model",
+    "export": "exporting",
     "load": "loading",
     "read_pairs": "formats.pairs",
     "score_alignments": "edit.evaluation",
@@ -39,6 +42,7 @@ if TYPE_CHECKING:
     from wfst_phon.edit.matches import Match as Match
     from wfst_phon.edit.matches import Matches as Matches
     from wfst_phon.edit.model import EditModel as EditModel
+    from wfst_phon.exporting import export as export
     from wfst_phon.formats.pairs import read_pairs as read_pairs
     from wfst_phon.fst.arrays import FstArrays as FstArrays
     from wfst_phon.fst.decoder import Hypothesis as Hypothesis
@@ -46,6 +50,8 @@ if TYPE_CHECKING:
     from wfst_phon.fst.pipeline import Pipeline as Pipeline
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
+    from wfst_phon.ngram.model import NgramModel as NgramModel
+    from wfst_phon.phonetics.channel import Channel as Channel
     from wfst_phon.recognition.evaluation import score_recognition as score_recognition
     from wfst_phon.recognition.model import Guess as Guess
     from wfst_phon.recognition.model import Recognizer as Recognizer

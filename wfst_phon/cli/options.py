@@ -21,10 +21,14 @@ class Number(click.FloatRange):
         return number
 
 
+def decoded(argument: str) -> str:
+    """Under the C locale, Python leaves the bytes of an argument undecoded."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _one_symbol(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
     if value is not None:
-        # Under the C locale, Python leaves the bytes of an argument undecoded.
-        value = value.encode(errors="surrogateescape").decode(errors="replace")
+        value = decoded(value)
         if value.split() != [value]:
             raise click.BadParameter("it must be one symbol, without spaces")
     return value

@@ -95,6 +95,8 @@ class _Rows:
         step = len(self.texts) // _SAMPLE + 1
         tabbed = [text for word, text in zip(self.words, self.texts, strict=True) if word][::step]
         rows = [self.texts[row].split() for row in bare[:: len(bare) // _SAMPLE + 1]]
+        if all(len(row) > 2 and is_number(row[1]) and not row[1].isdecimal() for row in rows):
+            return True
         firsts = [row[0] for row in rows]
         alphabet = set(
             Batch.of([*tabbed, *(" ".join(row[1:]) for row in rows)], split).spellings[1:]

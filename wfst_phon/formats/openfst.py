@@ -1,30 +1,132 @@
-"""Writing OpenFst's binary and text formats."""
+"""OpenFst's binary files and archives. The layout follows its `vector-fst.h` and `const-fst.h`."""
 
-from contextlib import ExitStack
+import gzip
+import struct
 from pathlib import Path
-from typing import Any
 
-from wfst_phon.core.errors import Error, excerpt
+import numpy as np
+
+from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath, open_output
+from wfst_phon.core.jit import kernel
+from wfst_phon.fst.arrays import HEADER_END, MAGIC, FstArrays, arc_dtype, checked_names
+from wfst_phon.fst.backend import require_pynini
+
+FST_START, FAR_START = struct.pack("<i", MAGIC), struct.pack("<i", 2125656924)
+_ALIGNED = 4
 
 
-def write_binary(fst: Any, path: FilePath) -> None:
-    """A vector FST with its symbol tables embedded."""
+def first_bytes(path: FilePath, size: int = 1 << 16) -> bytes:
+    """Enough of a file to tell what it is; of a `.gz`, unpacked."""
+    try:
+        with (gzip.open if Path(path).suffix == ".gz" else open)(path, "rb") as stream:
+            return stream.read(size)
+    except (gzip.BadGzipFile, EOFError) as error:
+        raise Error(f"{path}: not a whole gzip file ({error})") from None
+
+
+def write_binary(arrays: FstArrays, path: FilePath) -> None:
+    """A vector FST, with any symbol tables embedded."""
     with open_output(path) as stream:
-        stream.write(fst.write_to_string())
+        stream.write(arrays.to_fst().write_to_string())
 
 
-def write_text(fst: Any, path: FilePath) -> tuple[Path, Path]:
-    """What `fstcompile` reads, with five columns on every arc. Returns the symbol tables' paths."""
-    stem = Path(str(path).removesuffix(".gz"))
-    beside = stem.with_suffix(".isyms"), stem.with_suffix(".osyms")
-    with ExitStack() as stack:
-        for table, place in zip((fst.input_symbols(), fst.output_symbols()), beside, strict=True):
-            for _, name in table:
-                if name.split() != [name]:
-                    raise Error(f"text cannot hold the symbol {excerpt(name)}; export as binary")
-            rows = "".join(f"{name}\t{label}\n" for label, name in table)
-            stack.enter_context(open_output(place)).write(rows.encode())
-        text = fst.print(fst.input_symbols(), fst.output_symbols(), show_weight_one=True)
-        stack.enter_context(open_output(path)).write(text.encode())
-    return beside
+def read_binary(path: FilePath) -> FstArrays:
+    """We parse the file, because OpenFst trusts its sizes and can crash on a damaged one."""
+    try:
+        arrays = _parse(_Cursor(first_bytes(path, -1)))
+        arrays.check()
+    except Error as error:
+        raise Error(f"{path}: {error}") from None
+    except (ValueError, OverflowError, struct.error):
+        raise Error(f"{path}: a damaged or truncated OpenFst file") from None
+    return arrays
+
+
+def read_archive(path: FilePath, key: str | None) -> FstArrays:
+    """One entry of a FAR file; its only one, if there is no `key`."""
+    pynini = require_pynini()
+    try:
+        entries = dict(pynini.Far(str(path)))
+    except (OSError, RuntimeError):
+        raise Error(f"{path}: a damaged or truncated OpenFst archive") from None
+    if key is None and len(entries) == 1:
+        (key,) = entries
+    if key not in entries:
+        keys = ", ".join(list(entries)[:8])
+        raise Error(f"{path}: choose one of its entries ({keys}) by adding ,key=NAME to the name")
+    return FstArrays.from_fst(entries[key])
+
+
+class _Cursor:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.at = data, len(FST_START)
+
+    def take(self, layout: str) -> tuple:
+        values = struct.unpack_from(layout, self.data, self.at)
+        self.at += struct.calcsize(layout)
+        return values
+
+    def text(self) -> str:
+        return self.take(f"{self.take('<i')[0]}s")[0].decode()
+
+    def table(self) -> dict[int, str]:
+        self.take("<i")
+        self.text()
+        names = [(self.text(), self.take("<q")[0]) for _ in range(self.take("<qq")[1])]
+        return checked_names({label: name for name, label in names})
+
+    def array(self, dtype: np.dtype, count: int, aligned: bool) -> np.ndarray:
+        self.at += -self.at % 16 * aligned
+        array = np.frombuffer(self.data, dtype, count, self.at)
+        self.at += array.nbytes
+        return array
+
+
+def _parse(cursor: _Cursor) -> FstArrays:
+    kind, arc_type = cursor.text(), cursor.text()
+    version, flags, _, start, state_count, arc_count = cursor.take(HEADER_END.format)
+    inputs, outputs = (cursor.table() if flags & bit else None for bit in (1, 2))
+    record = arc_dtype(arc_type)
+    if kind == "const":
+        aligned = version == 1 or flags & _ALIGNED > 0
+        states = cursor.array(FstArrays.state_dtype(arc_type), state_count, aligned)
+        arcs = cursor.array(record, arc_count, aligned)
+        final, offsets = states["final"], np.append(states["first"].astype(np.int64), arc_count)
+    elif kind == "vector":
+        weight_words = record["weight"].itemsize // 4
+        words = cursor.array(np.dtype("<i4"), -1, False).copy()
+        finals = np.empty(len(words), np.int32)  # untouched pages take no memory
+        offsets = np.empty(len(words) // 3 + 1, np.int64)
+        found = _gather(words, weight_words, finals, offsets)
+        if found < 0 or state_count not in (-1, found):
+            raise ValueError
+        final = finals[: found * weight_words].view(record["weight"]).copy()
+        offsets = offsets[: found + 1].copy()
+        packed = np.dtype(
+            [(name, record[name]) for name in ("input", "output", "weight", "target")]
+        )
+        arcs = words[: offsets[-1] * (3 + weight_words)].view(packed).astype(record, copy=False)
+    else:
+        raise Error(f"an FST of type {kind[:20]!r}; convert it with `fstconvert --fst_type=vector`")
+    return FstArrays(start, final, offsets, arcs, inputs, outputs, arc_type)
+
+
+@kernel
+def _gather(words: np.ndarray, weight_words: int, finals: np.ndarray, offsets: np.ndarray) -> int:
+    """Moves all arcs to the front of `words`. Returns the number of states, or -1 if it is cut."""
+    at = kept = states = offsets[0] = 0
+    while at < len(words):
+        if at + weight_words + 2 > len(words):
+            return -1
+        for word in range(weight_words):
+            finals[states * weight_words + word] = words[at + word]
+        arcs, at = words[at + weight_words], at + weight_words + 2
+        size = arcs * (3 + weight_words)
+        if arcs < 0 or words[at - 1] or at + size > len(words):
+            return -1
+        for word in range(size):
+            words[kept + word] = words[at + word]
+        at, kept, states = at + size, kept + size, states + 1
+        offsets[states] = offsets[states - 1] + arcs
+    return states

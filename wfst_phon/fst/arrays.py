@@ -15,10 +15,10 @@ from wfst_phon.core.errors import Error, log
 from wfst_phon.fst.backend import require_pynini
 
 _WEIGHTS = {"standard": "<f4", "log": "<f4", "log64": "<f8"}
-_MAGIC = 2125659606
+MAGIC = 2125659606
 _CONST_VERSION = 2
 _EXPANDED = 1  # the only property that we claim, since OpenFst trusts claims unchecked
-_HEADER_END = struct.Struct("<iiQqqq")  # version, flags, properties, start, states, arcs
+HEADER_END = struct.Struct("<iiQqqq")  # version, flags, properties, start, states, arcs
 _EPSILON_NAMES = {"eps", "epsilon", "ε", "@0@", "@_epsilon_symbol_@"}
 
 
@@ -30,14 +30,9 @@ def arc_dtype(arc_type: str = "standard") -> np.dtype:
     return np.dtype([("input", "<i4"), ("output", "<i4"), weight, ("target", "<i4")], align=True)
 
 
-def _state_dtype(arc_type: str) -> np.dtype:
-    counts = [(name, "<u4") for name in ("first", "arcs", "input_epsilons", "output_epsilons")]
-    return np.dtype([("final", _WEIGHTS[arc_type]), *counts])
-
-
 def _header_start(arc_type: str) -> bytes:
     names = (struct.pack("<i", len(name)) + name.encode() for name in ("const", arc_type))
-    return struct.pack("<i", _MAGIC) + b"".join(names)
+    return struct.pack("<i", MAGIC) + b"".join(names)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +56,11 @@ class FstArrays:
     failure_cost: np.ndarray | None = None
     unknown: int | None = None  # that label, if it has another name; -1 if there is none
 
+    @staticmethod
+    def state_dtype(arc_type: str) -> np.dtype:
+        counts = [(name, "<u4") for name in ("first", "arcs", "input_epsilons", "output_epsilons")]
+        return np.dtype([("final", _WEIGHTS[arc_type]), *counts])
+
     @property
     def sources(self) -> np.ndarray:
         """Each arc's state."""
@@ -83,9 +83,9 @@ class FstArrays:
         data = pywrapfst.convert(bare, "const").write_to_string()
         arc_type = fst.arc_type()
         at = len(_header_start(arc_type))
-        *_, start, state_count, arc_count = _HEADER_END.unpack_from(data, at)
-        at += _HEADER_END.size
-        states = np.frombuffer(data, _state_dtype(arc_type), state_count, at)
+        *_, start, state_count, arc_count = HEADER_END.unpack_from(data, at)
+        at += HEADER_END.size
+        states = np.frombuffer(data, cls.state_dtype(arc_type), state_count, at)
         return cls(
             start,
             states["final"].copy(),
@@ -103,13 +103,13 @@ class FstArrays:
         pynini = require_pynini()
         arcs = np.ascontiguousarray(self.arcs, arc_dtype(self.arc_type))
         self.check()
-        states = np.zeros(len(self.final), _state_dtype(self.arc_type))
+        states = np.zeros(len(self.final), self.state_dtype(self.arc_type))
         states["final"], states["first"] = self.final, self.offsets[:-1]
         states["arcs"] = np.diff(self.offsets)
         for side in ("input", "output"):
             before = np.searchsorted(np.flatnonzero(arcs[side] == 0), self.offsets)
             states[f"{side}_epsilons"] = np.diff(before)
-        sizes = _HEADER_END.pack(_CONST_VERSION, 0, _EXPANDED, self.start, len(states), len(arcs))
+        sizes = HEADER_END.pack(_CONST_VERSION, 0, _EXPANDED, self.start, len(states), len(arcs))
         parts: list[Any] = [_header_start(self.arc_type), sizes, states.data, arcs.data]
         fst = pynini.Fst.read_from_string(b"".join(parts))
         fst.set_input_symbols(_table(self.input_symbols, "input"))

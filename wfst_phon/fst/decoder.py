@@ -151,6 +151,10 @@ class Decoder:
         self.machines = machines
         self._network = _Network(joined(machines))
 
+    def split_for(self, split: str) -> str:
+        """A grammar that knows spaces reads text as it is written."""
+        return "space" if self.machines[0].tokens in ("bytes", "chars") else split
+
     def best(self, lines: ChoicesLike, *, keep_going: bool = False, **options: Any) -> Decoded:
         job = self._job(lines, **options)
         chosen = job.inputs.positions[:-1].copy()
@@ -251,8 +255,7 @@ class Decoder:
         if beam is not None and not beam >= 0:
             raise Error(f"the beam must be a number from 0 up, not {beam}")
         tokens, network, owners = self.machines[0].tokens, self._network, None
-        # A grammar that knows spaces reads text as it is written.
-        given = read = Choices.of(lines, "space" if tokens in ("bytes", "chars") else split)
+        given = read = Choices.of(lines, self.split_for(split))
         if tokens != "symbols":
             if (
                 (given.options.lengths != 1).any()

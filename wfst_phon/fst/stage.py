@@ -59,7 +59,7 @@ class Stage:
         """
         from wfst_phon.fst.targets import openfst
 
-        return openfst(self.to_machine(), arc_type, exact).to_fst()
+        return openfst(self.machines(), arc_type, exact).to_fst()
 
     def decode(self, line: Line, **options: Any) -> "Hypothesis":
         """The best path's output and cost. Raises `Error` if there is no path."""

@@ -1,8 +1,10 @@
 """The commands that take any saved model."""
 
+from typing import Any
+
 import click
 
-from wfst_phon.cli import options
+from wfst_phon.cli import options, stages
 from wfst_phon.cli.commands.lexicon import open_lexicon
 
 
@@ -11,16 +13,16 @@ from wfst_phon.cli.commands.lexicon import open_lexicon
 @click.option("-o", "--output", required=True, metavar="FILE", help="Where to write the machine.")
 @click.option(
     "--target",
-    type=click.Choice(["openfst"]),
+    type=click.Choice(["openfst", "kaldi", "k2", "opengrm", "hfst", "sherpa"]),
     default="openfst",
-    expose_value=False,
+    show_default=True,
     help="The tool whose conventions to follow.",
 )
 @click.option(
     "--format",
     "form",
     type=click.Choice(["binary", "text"]),
-    help="Text comes with .isyms and .osyms tables. Default: text if FILE ends in .txt or .att.",
+    help="Default: text for k2, or if FILE ends in .txt or .att.",
 )
 @click.option(
     "--arc-type",
@@ -29,53 +31,68 @@ from wfst_phon.cli.commands.lexicon import open_lexicon
     show_default=True,
     help="The semiring.",
 )
-@click.option("--inputs", metavar="FILE", help="Read only the symbols in this file.")
-@click.option("--outputs", metavar="FILE", help="Write only the symbols in this file.")
-@click.option("--within", metavar="FILE", help="Keep only the contexts in this lexicon's entries.")
+@click.option("--exact", is_flag=True, help="Expand back-off arcs even where that is large.")
+@click.option("--words", metavar="FILE", help="Kaldi, k2: number the outputs by this words.txt.")
+@click.option("--phones", metavar="FILE", help="Kaldi, k2: number the inputs by this phones.txt.")
+@click.option(
+    "--disambiguate/--no-disambiguate",
+    default=True,
+    help="Kaldi, k2: whether a lexicon gets #n symbols.",
+)
+@click.option("--inputs", metavar="FILE", help="Edit models: read only the symbols in this file.")
+@click.option("--outputs", metavar="FILE", help="Edit models: write only the symbols in this file.")
+@click.option("--within", metavar="FILE", help="Edit models: keep only this lexicon's contexts.")
 @options.split()
 def export(
     model: str,
     output: str,
     form: str | None,
-    arc_type: str,
     inputs: str | None,
     outputs: str | None,
     within: str | None,
     split: str,
+    **how: Any,
 ) -> None:
-    """Write a model as an OpenFst machine with symbol tables.
+    """Write a model as an OpenFst machine, for OpenFst or a tool built on it.
 
     \b
     Example:
       wfst-phon export spelling.wfst -o spelling.fst
     """
+    from wfst_phon import exporting
+    from wfst_phon.core.errors import log
     from wfst_phon.core.files import check_output
     from wfst_phon.core.splitting import column_modes
-    from wfst_phon.formats.openfst import write_binary, write_text
     from wfst_phon.formats.text import read_symbols
+    from wfst_phon.fst.machine import Machine
     from wfst_phon.loading import load
 
-    if form is None:
-        form = "text" if output.removesuffix(".gz").endswith((".txt", ".att")) else "binary"
-    if form == "text" and output == "-":
-        raise click.UsageError("text comes with two symbol tables, so -o must name a file")
-    check_output(output, [model, inputs, outputs, within])
+    check_output(
+        output, [stages.stage_path(model), inputs, outputs, within, how["words"], how["phones"]]
+    )
     reads, writes = column_modes(split, 2)
-    limits = {
-        "inputs": inputs and read_symbols(inputs, reads),
-        "outputs": outputs and read_symbols(outputs, writes),
-        "within": within and open_lexicon(within, "auto", reads).entries,
-    }
-    limits = {name: value for name, value in limits.items() if value is not None}
-    fst = (load(model, "edit") if limits else load(model)).to_fst(**limits, arc_type=arc_type)
-    (write_text if form == "text" else write_binary)(fst, output)
+    if inputs or outputs or within:
+        arrays = load(model, "edit", "channel").to_arrays(
+            inputs=read_symbols(inputs, reads) if inputs else None,
+            outputs=read_symbols(outputs, writes) if outputs else None,
+            within=open_lexicon(within, "auto", reads).entries if within else None,
+        )
+        stage = Machine(arrays)
+    else:
+        stage = stages.open_stage(model)
+    tables = exporting.export(stage, output, text=None if form is None else form == "text", **how)
+    if tables:
+        log.warning(f"symbols are in {' and '.join(map(str, tables))}")
 
 
 @click.command()
 @click.argument("model")
 @click.option("--heatmap", metavar="FILE", help="Draw the edit costs, as .png, .svg or .pdf.")
+@click.option(
+    "--context", metavar="TEXT", help="Show a channel's outputs for the middle of three phones."
+)
 @options.output_format()
-def info(model: str, heatmap: str | None, form: str) -> None:
+def info(model: str, heatmap: str | None, context: str | None, form: str) -> None:
     """Describe a model.
 
     \b
@@ -85,27 +102,15 @@ def info(model: str, heatmap: str | None, form: str) -> None:
     from wfst_phon.cli.streaming import report
     from wfst_phon.loading import load
 
-    loaded = load(model) if heatmap is None else load(model, "edit")
+    loaded = (
+        load(model, "channel")
+        if context
+        else load(model, "edit", "channel")
+        if heatmap
+        else stages.open_stage(model)
+    )
     if heatmap is not None:
         from wfst_phon.core.figures import save_figure
 
         save_figure(loaded.heatmap(), heatmap)
-    report(loaded.info(), form)
-
-
-@click.command("compile")
-@options.source
-@options.model_output
-@options.lexicon_format
-@options.split(1)
-def compile_source(source: str, output: str, lexicon_format: str, split: str) -> None:
-    """Save a word list or a dictionary in a form that loads at once.
-
-    \b
-    Example:
-      wfst-phon compile data/lexicon.tsv -o lexicon.wfst
-    """
-    from wfst_phon.core.files import check_output
-
-    check_output(output, [source])
-    open_lexicon(source, lexicon_format, split).save(output)
+    report(loaded.describe_context(options.decoded(context)) if context else loaded.info(), form)

@@ -1,0 +1,25 @@
+"""ARPAbet to IPA. Stress digits are dropped, but tell AH and ER from their reduced forms."""
+
+from importlib.resources import files
+
+import pynini
+
+
+def grammar() -> pynini.Fst:
+    rows = (files("wfst_phon") / "resources/arpabet.tsv").read_text("utf-8").splitlines()[1:]
+    table = dict(row.split("\t") for row in rows)
+    stressed = {
+        name + digit: table[name]
+        for name in table
+        if name[0] in "AEIOU" and name.isalpha()
+        for digit in "012"
+    }
+    table = stressed | table | {".": "."}  # a syllable boundary comes through
+    table |= {name.lower(): ipa for name, ipa in table.items()}
+
+    arpabet, ipa = pynini.SymbolTable(), pynini.SymbolTable()
+    for symbols, names in ((arpabet, table), (ipa, table.values())):
+        for name in ("<eps>", *names):
+            symbols.add_symbol(name)
+    one = pynini.string_map(table.items(), input_token_type=arpabet, output_token_type=ipa)
+    return one.closure().optimize().set_input_symbols(arpabet).set_output_symbols(ipa)
