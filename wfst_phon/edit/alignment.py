@@ -1,7 +1,7 @@
 """Alignments: one as a readable record, and many as packed arrays."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
@@ -9,12 +9,21 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
+from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
+from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.search.edit_weights import DELETE, INSERT
+from wfst_phon.search.edit_weights import DELETE, INSERT, SUBSTITUTE
 from wfst_phon.search.pair import Paths
 
 Link = tuple[str | None, str | None]
+
+
+def links_of(v: Iterable[str], w: Iterable[str], ops: Iterable[int]) -> tuple[Link, ...]:
+    a, b = iter(v), iter(w)
+    return tuple(
+        [(None if op == INSERT else next(a), None if op == DELETE else next(b)) for op in ops]
+    )
 
 
 class Alignment(NamedTuple):
@@ -26,6 +35,27 @@ class Alignment(NamedTuple):
     def padded(self, gap: str = "_") -> tuple[list[str], list[str]]:
         """Both sides at equal length."""
         return [a or gap for a, _ in self.links], [b or gap for _, b in self.links]
+
+    def styled(self, style: str = "vw", gap: str = "_") -> tuple[list[str], list[str]]:
+        """Both sides in one of PermA's styles. "vw" is `padded`.
+
+        "w" leaves v as it is, and gives w one cell for each symbol of v. An inserted symbol is
+        joined by `+` to the cell before it or, at the start, to the first. "v" mirrors this.
+        """
+        if style not in ("v", "w", "vw"):
+            raise Error(f"style is v, w or vw, not {style!r}")
+        if style == "vw":
+            return self.padded(gap)
+        kept: list[str] = []
+        cells: list[str] = []
+        for a, b in self.links if style == "w" else (link[::-1] for link in self.links):
+            if cells and not (a and kept):
+                cells[-1] += f"+{b or gap}"
+            else:
+                cells.append(b or gap)
+            if a:
+                kept.append(a)
+        return (kept, cells) if style == "w" else (cells, kept)
 
     def view(self, gap: str = "_", width: int = 100) -> str:
         """Two rows with their columns lined up, continued below wherever they pass `width`."""
@@ -87,6 +117,26 @@ class Alignments(Sequence[Alignment]):
             sides.append(side.with_ids(ids, self.paths.offsets))
         return sides[0], sides[1]
 
+    def joins(self, style: str) -> np.ndarray:
+        """In style "v" or "w", the symbols of that padded side that a `+` follows."""
+        offsets = self.paths.offsets
+        opens = self.paths.ops != (INSERT if style == "w" else DELETE)
+        seen = offsets_of(opens)
+        opens &= seen[:-1] > np.repeat(seen[offsets[:-1]], np.diff(offsets))  # not the first cell
+        return ~np.roll(opens, -1)
+
+    def longest_gaps(self) -> np.ndarray:
+        """For each alignment, the most gaps in a row on one side."""
+        ops, offsets = self.paths.ops, self.paths.offsets
+        begins = np.ones(len(ops) + 1, np.bool_)
+        begins[1:-1] = ops[1:] != ops[:-1]
+        begins[offsets] = True
+        starts = np.flatnonzero(begins)
+        lengths = np.diff(starts) * (ops[starts[:-1]] != SUBSTITUTE)
+        longest = np.zeros(len(self), np.int64)
+        np.maximum.at(longest, np.searchsorted(offsets, starts[:-1], "right") - 1, lengths)
+        return longest
+
     def take(self, which: np.ndarray) -> "Alignments":
         return Alignments(self.pairs, self.paths.take(which))
 
@@ -104,12 +154,9 @@ class Alignments(Sequence[Alignment]):
         if isinstance(index, slice):
             return self.take(np.arange(len(self))[index])
         index = range(len(self))[index]
-        v, w = map(iter, self.pairs[self.rows[index]])
+        v, w = self.pairs[self.rows[index]]
         ops = self.paths.ops[self.paths.offsets[index] : self.paths.offsets[index + 1]].tolist()
-        links = [
-            (None if op == INSERT else next(v), None if op == DELETE else next(w)) for op in ops
-        ]
-        return Alignment(tuple(links), float(self.costs[index]))
+        return Alignment(links_of(v, w, ops), float(self.costs[index]))
 
     def __iter__(self) -> Iterator[Alignment]:
         v, w = (

@@ -1,17 +1,28 @@
-"""Edit weights from a table of costs."""
+"""Edit weights from a table of costs, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from wfst_phon.core.errors import Error
-from wfst_phon.core.symbols import EPSILON, nfc
+from wfst_phon.core.errors import Error, log
+from wfst_phon.core.symbols import EPSILON, UNKNOWN, nfc
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.contexts import MAX_RADIUS
-from wfst_phon.search.edit_weights import MAX_COST, EditWeights, pack_keys, plain_weights
+from wfst_phon.formats.costs import CostTable, Edit
+from wfst_phon.search.edit_weights import (
+    ANY,
+    BOUNDARY_COST,
+    MAX_COST,
+    SAME,
+    UNIT,
+    EditWeights,
+    pack_keys,
+    plain_weights,
+    unpack_keys,
+)
+from wfst_phon.search.pair import IndexedWeights
 
-Window = tuple[str | None, ...]
-Edit = tuple[str | Window | None, str | None]
+_MAX_ROWS = 5_000_000
 
 
 def given_weights(
@@ -49,3 +60,39 @@ def given_weights(
         raise Error("an edit is given twice, in two spellings")
     weights = plain_weights(len(table), keys, values[2:], default=default, match=match)
     return Alphabets(symbols, symbols, rows), weights
+
+
+def with_boundary(table: CostTable, boundary: str | None, symbols: Iterable[str]) -> CostTable:
+    """Adds the rows by which PermA keeps a boundary from pairing with these symbols."""
+    if boundary is None:
+        return table
+    mark, costs = nfc(boundary), dict(table.costs)
+    for symbol in (*symbols, None, mark):
+        cost = 0 if symbol == mark else 2 * (table.default or 1) if symbol else BOUNDARY_COST
+        costs[mark, symbol] = costs[symbol, mark] = cost
+    return table._replace(costs=costs)
+
+
+def table_of(alphabets: Alphabets, model: IndexedWeights) -> CostTable:
+    """Undoes `given_weights`. Where unlisted edits differ in cost, lists every known edit."""
+    weights = model.weights
+    if len(weights.parent) > 1:
+        raise Error("a cost file cannot hold a mixture or a history; save the model instead")
+    symbols = [None, None, *alphabets.table.symbols]
+    windows = [tuple(symbols[n] for n in window) for window in alphabets.windows.tolist()]
+    _, a, b = unpack_keys(weights.keys)
+    values, column = weights.cost, weights.column[0] + weights.backoff[0]
+    default, match = column[0, UNKNOWN], column[SAME, UNKNOWN]
+    if (b == ANY).any() or np.ptp(column[:SAME]) or np.ptp(column[SAME]):
+        reads, writes = (np.array([0, *map(alphabets.table.ids.get, s)]) for s in alphabets.plain)
+        if len(reads) * len(writes) > _MAX_ROWS:
+            raise Error(f"a cost file would pass {_MAX_ROWS:,} rows; save the model instead")
+        values = model.tables(weights.start, reads, writes)[0].ravel()[1:]
+        a, b = np.repeat(reads, len(writes))[1:], np.tile(writes, len(reads))[1:]
+        default = values.max()
+        log.warning("a cost file has no cost for ending, and only one for all unseen edits")
+    conditions = [*symbols, *windows]
+    rows = zip(a.tolist(), b.tolist(), (values / UNIT).tolist(), strict=True)
+    costs: dict[Edit, float] = {(conditions[x], symbols[y]): cost for x, y, cost in rows}
+    table = CostTable(costs, default / UNIT, match / UNIT)
+    return with_boundary(table, alphabets.roles.get("boundary"), alphabets.table.symbols)

@@ -12,6 +12,7 @@ import numpy as np
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_engine, check_top
 from wfst_phon.core.errors import Error, log
+from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved
 from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.symbols import nfc
@@ -21,27 +22,27 @@ from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.compilation import compile_edits
 from wfst_phon.edit.contexts import MAX_RADIUS
 from wfst_phon.edit.finding import Finder
-from wfst_phon.edit.given import Edit, given_weights
+from wfst_phon.edit.given import given_weights, table_of
 from wfst_phon.edit.heatmap import MAX_SIDE, draw_costs
 from wfst_phon.edit.matches import Match, Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch
+from wfst_phon.edit.perma import Counting, learn_costs, without_symbol
+from wfst_phon.edit.single import SinglePairs
+from wfst_phon.formats.costs import Edit, middle, read_cost_table, write_cost_table
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.lexicon.model import Lexicon
-from wfst_phon.search.edit_weights import (
-    UNIT,
-    EditWeights,
-    is_sound,
-    unpack_keys,
-)
+from wfst_phon.search.edit_weights import UNIT, EditWeights, is_sound, unpack_keys
 from wfst_phon.search.pair import IndexedWeights, PairSearch
+
+MAX_TABLE = 50_000_000
 
 
 class EditModel(Saved):
     """Costs for substituting, deleting and inserting symbols. Immutable and picklable.
 
-    Make one with `train`, `from_costs` or `wfst_phon.load`. In every method, a side is a list of
-    symbols or a string that `split` cuts up; `engine="openfst"` gets the same answer from pynini;
-    and `jobs=None` uses all cores.
+    Make one with `train`, `from_costs`, `read_costs` or `wfst_phon.load`. In every method, a side
+    is a list of symbols or a string that `split` cuts up; `engine="openfst"` gets the same answer
+    from pynini; and `jobs=None` uses all cores.
     """
 
     kind = "edit"
@@ -67,11 +68,13 @@ class EditModel(Saved):
         jobs: int | None = None,
         progress: bool = False,
         reweigh: training.Reweigh | None = None,
+        boundary: str | None = None,
+        **counting: Any,
     ) -> "EditModel":
         """Learns costs from unaligned pairs `(v, w)` or `(v, w, count)`.
 
         Args:
-            method: "conditional" models p(w | v), and "joint" p(v, w).
+            method: "conditional" models p(w | v), "joint" p(v, w); "perma" counts as PermA does.
             tied: one cost each for identities, substitutions, deletions and insertions. A number
                 ties only that many of a mixture's components.
             mixture: how many components there are; each pair is drawn from one.
@@ -82,13 +85,27 @@ class EditModel(Saved):
             tolerance: a stage ends when the total cost changes by less than this share.
             seed: for the random split that starts a mixture.
             reweigh: given each pair's cost, returns its count for this iteration.
+            boundary: a symbol to leave out of training, and then to treat as in `with_roles`.
+            counting: for "perma", the fields of `perma.Counting`.
         """
         settings = training.Settings(
             method, tied, mixture, history, viterbi, smoothing, iterations, tolerance, seed
         )
-        packed = Pairs.of(pairs, split)
-        alphabets, weights, used, trace = training.train(packed, settings, jobs, progress, reweigh)
-        return cls(alphabets, weights, {**asdict(settings), "pairs": used, "mean_costs": trace})
+        packed, how = without_symbol(Pairs.of(pairs, split), boundary), Counting(**counting)
+        if method == "perma":
+            table, used, skipped = learn_costs(packed, how)
+            parts = given_weights(table.costs, 1, 1 if how.match is None else how.match)
+            facts = {"method": method, **asdict(how), "pairs": used, "skipped": skipped}
+        elif counting:
+            raise Error(f"only the method perma takes {', '.join(counting)}")
+        else:
+            alphabets, weights, used, trace = training.train(
+                packed, settings, jobs, progress, reweigh
+            )
+            parts = alphabets, weights
+            facts = {**asdict(settings), "pairs": used, "mean_costs": trace}
+        model = cls(*parts, facts)
+        return model.with_roles(boundary=boundary) if boundary else model
 
     @classmethod
     def from_costs(
@@ -104,6 +121,21 @@ class EditModel(Saved):
         """
         alphabets, weights = given_weights(costs or {}, default, match)
         return cls(alphabets, weights, {"method": "given costs"})
+
+    @staticmethod
+    def read_costs(path: FilePath) -> "EditModel":
+        """Opens a cost file. Matches are free if it gives a cost for none of them."""
+        costs, default, match = read_cost_table(path)
+        default = 1 if default is None else default
+        if match is None:
+            match = default if any(middle(a) == b for a, b in costs) else 0
+        return EditModel.from_costs(costs, default=default, match=match)
+
+    def write_costs(self, path: FilePath) -> None:
+        """Writes a cost file, which cannot hold a mixture, a history or a joker."""
+        if self.kind != EditModel.kind:
+            raise Error(f"a cost file cannot hold a {self.kind}; save the model instead")
+        write_cost_table(table_of(self._alphabets, self._indexed), path)
 
     def with_roles(self, *, joker: str | None = None, boundary: str | None = None) -> "EditModel":
         """The same model, with a joker or a boundary symbol.
@@ -138,7 +170,8 @@ class EditModel(Saved):
         self, v: Symbols, w: Symbols, *, split: str = "space", engine: str = "native"
     ) -> Alignment:
         """The best alignment. Of equally good ones, that which substitutes, else deletes, first."""
-        return self.align_many([(v, w)], split=split, engine=engine, jobs=1)[0]
+        quick = self._single.align(v, w) if (split, engine) == ("space", "native") else None
+        return quick or self.align_many([(v, w)], split=split, engine=engine, jobs=1)[0]
 
     def align_top(
         self, v: Symbols, w: Symbols, top: int, *, split: str = "space", engine: str = "native"
@@ -170,6 +203,8 @@ class EditModel(Saved):
         engine: str = "native",
     ) -> float:
         """The best path's cost (Viterbi distance) or, with `sum`, all paths' (stochastic)."""
+        if (sum, split, engine) == (False, "space", "native") and (one := self._single.align(v, w)):
+            return one.cost
         return float(self.distance_many([(v, w)], sum=sum, split=split, engine=engine, jobs=1)[0])
 
     def distance_many(
@@ -226,6 +261,15 @@ class EditModel(Saved):
     ) -> Finder:
         check_engine(engine)
         return Finder(self._indexed, self._alphabets, lexicon, invert, normalize, sum, engine)
+
+    def tables_for(self, pairs: Pairs) -> tuple[np.ndarray, PairSearch]:
+        """Stored costs as `[component, input, output]`, and the search that numbers them."""
+        search = self._alphabets.search(self._indexed, pairs)
+        if self._indexed.has_memory:
+            raise Error("this needs a model without a history; train one with --history 0")
+        if len(search.inputs) * len(search.outputs) * self._indexed.components > MAX_TABLE:
+            raise Error(f"over {MAX_TABLE:,} pairs of different labels; cut the input into pieces")
+        return self._indexed.tables(self._weights.start, search.inputs, search.outputs)[0], search
 
     def cost_table(self, inputs: Iterable[str], outputs: Iterable[str]) -> np.ndarray:
         """Costs apart from any history, as `[component, a, b]`. Index 0 is the gap on each side."""
@@ -307,6 +351,10 @@ class EditModel(Saved):
     @cached_property
     def _indexed(self) -> IndexedWeights:
         return IndexedWeights(self._weights)
+
+    @cached_property
+    def _single(self) -> SinglePairs:
+        return SinglePairs(self._indexed, self._alphabets)
 
     def _search(self, pairs: Pairs, engine: str) -> PairSearch | OpenFstSearch:
         if check_engine(engine) == "openfst":

@@ -1,7 +1,7 @@
 """Expectation-maximisation for stochastic edit distance (Ristad and Yianilos 1998)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from wfst_phon.edit.prior import Prior
 from wfst_phon.search.edit_weights import UNIT, EditWeights, pack_keys, plain_weights, unpack_keys
 from wfst_phon.search.pair import Counts, IndexedWeights, check_size, training_bytes
 
-METHODS = ("conditional", "joint")
+METHODS = ("conditional", "joint", "perma")
 MAX_MIXTURE = 32
 MAX_HISTORY = 4
 # Costs times this differ by 64 or not at all, so the sum over paths sees only the best, and shares
@@ -43,7 +43,7 @@ class Settings:
     def __post_init__(self) -> None:
         self.tied = self.mixture if self.tied is True else int(self.tied)
         if self.method not in METHODS:
-            raise Error(f"method is conditional or joint, not {self.method!r}")
+            raise Error(f"method is conditional, joint or perma, not {self.method!r}")
         for name, low, high in (
             ("mixture", 1, MAX_MIXTURE),
             ("tied", 0, self.mixture),
@@ -52,6 +52,11 @@ class Settings:
         ):
             if not low <= getattr(self, name) <= high:
                 raise Error(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+        if self.method == "perma" and vars(self) != {
+            **{f.name: f.default for f in fields(self)},
+            "method": "perma",
+        }:
+            raise Error("perma counts in one pass, so it takes none of the options of EM")
         if self.tied and self.history:
             raise Error("a tied model has no history; choose one of the two")
 

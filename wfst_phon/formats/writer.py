@@ -8,7 +8,7 @@ from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.jit import helper, kernel, u
 
-_TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
+_TAB, _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO = b"\t\n +-.0"
 
 
 def format_cost(cost: float) -> str:
@@ -22,8 +22,12 @@ def format_rows(
     blank: np.ndarray,
     gap: str = "_",
     after: Sequence[Batch] = (),
+    joins: tuple[int, np.ndarray] | None = None,
 ) -> memoryview:
-    """One line for each entry of `blank`: empty if it is set, else columns, cost and `after`."""
+    """One line for each entry of `blank`: empty if it is set, else columns, cost and `after`.
+
+    `joins` names a column, and marks those of its symbols that a `+` follows in place of a space.
+    """
     cost_at, columns = len(columns), [*columns, *after]
     pieces: list[bytes] = []
     ids = [np.empty(0, np.uint32)]
@@ -33,15 +37,18 @@ def format_rows(
         ids.append(column.ids + np.uint32(len(pieces)))
         pieces += [symbol.encode() for symbol in (gap, *column.spellings[1:])]
     symbols = np.concatenate(ids)
+    separators = np.full(len(symbols), _SPACE, np.uint8)
+    if joins is not None:
+        separators[offsets[joins[0], 0] + np.flatnonzero(joins[1])] = _PLUS
     lengths = np.array([len(piece) for piece in pieces], np.int64)
     short = lengths.max(initial=0) <= 16  # then a loose bound on the size is quicker, and harmless
     size = len(symbols) * 17 if short else (lengths + 1)[symbols].sum()
     out = np.empty(size + len(blank) * (len(columns) + 24), np.uint8)
     millionths = np.rint(np.empty(0) if costs is None else costs * 1e6).astype(np.int64)
     letters = np.frombuffer(b"".join(pieces), np.uint8)
-    return out[
-        : _write(symbols, offsets, letters, offsets_of(lengths), millionths, cost_at, blank, out)
-    ].data
+    spans = offsets_of(lengths)
+    end = _write(symbols, separators, offsets, letters, spans, millionths, cost_at, blank, out)
+    return out[:end].data
 
 
 @helper
@@ -67,6 +74,7 @@ def _write_cost(value: int, out: np.ndarray, at: int) -> int:
 @kernel
 def _write(
     ids: np.ndarray,
+    separators: np.ndarray,
     offsets: np.ndarray,
     letters: np.ndarray,
     spans: np.ndarray,
@@ -93,7 +101,7 @@ def _write(
                 while letter < stop:
                     out[u(at)] = letters[u(letter)]
                     at, letter = at + 1, letter + 1
-                out[u(at)] = _SPACE
+                out[u(at)] = separators[u(position)]
                 at += 1
             at += first == end
             out[u(at - 1)] = _TAB

@@ -14,12 +14,53 @@ def given_costs(model: str | None, cost: float | None) -> "EditModel":
     """The model that `-m` or `--cost` names; with neither, Levenshtein's."""
     if model is not None and cost is not None:
         raise click.UsageError("give either --model or --cost")
+    from wfst_phon.core.errors import Error
+    from wfst_phon.core.model_file import is_model_file
     from wfst_phon.edit.model import EditModel
     from wfst_phon.loading import load
 
-    if model is not None:
-        return load(model, "edit")
-    return EditModel.from_costs(default=1 if cost is None else cost)
+    if model is None:
+        return EditModel.from_costs(default=1 if cost is None else cost)
+    if is_model_file(model):
+        return load(model, "edit", "channel")
+    try:
+        return EditModel.read_costs(model)
+    except Error as error:
+        raise Error(f"{error} (not a wfst-phon model, so read as a cost file)") from None
+
+
+def with_roles(edits: "EditModel", joker: str | None, boundary: str | None) -> "EditModel":
+    if joker is not None and joker == boundary:
+        raise click.UsageError("the joker and the boundary must be different symbols")
+    return edits.with_roles(joker=joker, boundary=boundary) if joker or boundary else edits
+
+
+def save_edits(edits: "EditModel", path: str) -> None:
+    (edits.write_costs if path.removesuffix(".gz").endswith(".cst") else edits.save)(path)
+
+
+_boundary = options.symbol("--boundary", help="A symbol that pairs only with itself.")
+_joker = options.symbol("--joker", help="A symbol that pairs with any other for free.")
+_PERMA_LIMITS = {
+    "context": "costs depend on N neighbours a side. Default: 0.",
+    "spread": "share each count with N positions a side. Default: 2.",
+    "max_length": "skip pairs longer than N.",
+    "max_difference": "skip pairs whose lengths differ by more than N. Default: 4.",
+    "max_gaps": "pad with at most N gaps in a row.",
+}
+_perma_counting = options.together(
+    *(
+        click.option(
+            f"--{name.replace('_', '-')}",
+            type=click.IntRange(0, {"context": 4, "spread": 100}.get(name)),
+            metavar="N",
+            help=f"perma: {text}",
+        )
+        for name, text in _PERMA_LIMITS.items()
+    ),
+    click.option("--permute/--no-permute", default=None, help="perma: every padding, or one."),
+    click.option("--match", type=options.Number(), metavar="C", help="perma: matches cost C."),
+)
 
 
 def checked_settings(given: dict[str, Any]) -> dict[str, Any]:
@@ -40,22 +81,27 @@ def checked_settings(given: dict[str, Any]) -> dict[str, Any]:
 @options.model_output
 @click.option(
     "--method",
-    type=click.Choice(["conditional", "joint"]),
+    type=click.Choice(["conditional", "joint", "perma"]),
     default="conditional",
     show_default=True,
-    help="Model p(w | v), or p(v, w).",
+    help="Model p(w | v), or p(v, w), or count as PermA does.",
 )
 @options.edit_training
+@_perma_counting
+@_boundary
 @options.split()
 @options.jobs
 def train_edit(
     sources: list[str],
     output: str,
+    boundary: str | None,
     split: str,
     jobs: int | None,
     **settings: Any,
 ) -> None:
     """Learn edit costs from lines `v<TAB>w` or `v<TAB>w<TAB>count`.
+
+    An output whose name ends in .cst is a cost file, which can be edited by hand.
 
     \b
     Example:
@@ -66,18 +112,33 @@ def train_edit(
     from wfst_phon.edit.model import EditModel
     from wfst_phon.formats.pairs import read_pairs
 
-    settings = checked_settings(settings)
+    given = {name: settings.pop(name) for name in (*_PERMA_LIMITS, "permute", "match")}
+    counting = {name: value for name, value in given.items() if value is not None}
+    if counting and settings["method"] != "perma":
+        raise click.UsageError(f"--{min(counting).replace('_', '-')} needs --method perma")
+    settings = checked_settings(settings) | counting
     check_output(output, sources)
     pairs = Pairs.concatenate([read_pairs(source, split=split) for source in sources])
-    EditModel.train(pairs, **settings, jobs=jobs, progress=True).save(output)
+    edits = EditModel.train(pairs, **settings, boundary=boundary, jobs=jobs, progress=True)
+    save_edits(edits, output)
 
 
 @click.command()
 @options.source
-@options.model("Edit costs. Default: learn them from the input.")
+@options.model("An edit model or a cost file. Default: learn them from the input.")
 @options.cost
 @click.option("--costs", is_flag=True, help="Print each alignment's cost after it.")
 @options.top("Print the K best alignments of each pair, with costs.")
+@options.normalize
+@click.option(
+    "--style",
+    "sides",
+    type=click.Choice(["vw", "w", "v"]),
+    default="vw",
+    help="Pad both sides, or give w (or v) one cell for each symbol of the other, as in k+s.",
+)
+@_joker
+@_boundary
 @options.gap
 @options.split()
 @options.output_format("view")
@@ -90,6 +151,10 @@ def align(
     cost: float | None,
     costs: bool,
     top: int | None,
+    normalize: bool,
+    sides: str,
+    joker: str | None,
+    boundary: str | None,
     gap: str,
     split: str,
     form: str,
@@ -114,7 +179,10 @@ def align(
     from wfst_phon.formats.pairs import PairLines, pair_blocks, parse_pairs
     from wfst_phon.formats.text import BLOCK_CHARACTERS, Block
 
-    style = alignment_text.Style(form, gap, costs or top is not None, ranked=top is not None)
+    if sides != "vw" and form != "tsv":
+        raise click.UsageError(f"--style {sides} needs --format tsv")
+    ranked = top is not None
+    style = alignment_text.Style(form, gap, costs or ranked or normalize, ranked, sides, normalize)
     check_output(output, [source, model])
     blocks = pair_blocks(source, BLOCK_CHARACTERS // (top or 1))
 
@@ -128,23 +196,26 @@ def align(
         return len(lines.pairs), style.text(found, lines.blank)
 
     if model is not None or cost is not None:
-        edits = given_costs(model, cost)
+        edits = with_roles(given_costs(model, cost), joker, boundary)
         stream(lambda block: answer(parse(block)), blocks, output, jobs)
         return
     parsed = list(ordered_map(parse, blocks, jobs))
     pairs = Pairs.concatenate([lines.pairs for lines in parsed])
     if pairs.counts.any():
-        edits = EditModel.train(pairs, jobs=jobs, progress=True)
+        edits = EditModel.train(pairs, boundary=boundary, jobs=jobs, progress=True)
     else:
         edits = EditModel.from_costs()
+    edits = with_roles(edits, joker, boundary)
     stream(answer, parsed, output, jobs)
 
 
 @click.command()
 @options.source
-@options.model("Edit costs. Default: Levenshtein's.")
+@options.model("An edit model or a cost file. Default: Levenshtein's.")
 @options.cost
 @options.total
+@_joker
+@_boundary
 @options.split()
 @options.output_format()
 @options.engine
@@ -155,6 +226,8 @@ def distance(
     model: str | None,
     cost: float | None,
     sum: bool,
+    joker: str | None,
+    boundary: str | None,
     split: str,
     form: str,
     engine: str,
@@ -173,7 +246,7 @@ def distance(
     from wfst_phon.formats.text import Block
     from wfst_phon.formats.writer import format_rows
 
-    edits = given_costs(model, cost)
+    edits = with_roles(given_costs(model, cost), joker, boundary)
     check_output(output, [source, model])
 
     def answer(block: Block) -> tuple[int, Text]:
