@@ -1,0 +1,1 @@
+"""Aligning annotations that have times."""
