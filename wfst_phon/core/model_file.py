@@ -99,7 +99,7 @@ def read_model(path: FilePath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
                 newer = manifest["format_version"] > FORMAT_VERSION
                 arrays = {
                     name.removesuffix(".npy"): np.lib.format.read_array(
-                        io.BytesIO(archive.read(name)), allow_pickle=False
+                        archive.open(name), allow_pickle=False
                     )
                     for name in archive.namelist()
                     if name != _MANIFEST

@@ -9,11 +9,14 @@ import numpy as np
 from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath, open_output
 from wfst_phon.core.jit import kernel
+from wfst_phon.core.parallel import chunks
 from wfst_phon.fst.arrays import HEADER_END, MAGIC, FstArrays, arc_dtype, checked_names
 from wfst_phon.fst.backend import require_pynini
 
 FST_START, FAR_START = struct.pack("<i", MAGIC), struct.pack("<i", 2125656924)
+_TABLE_START = struct.pack("<i", 2125658996)
 _ALIGNED = 4
+_EDITABLE = 3  # the only properties that we claim, since OpenFst trusts claims unchecked
 
 
 def first_bytes(path: FilePath, size: int = 1 << 16) -> bytes:
@@ -26,15 +29,43 @@ def first_bytes(path: FilePath, size: int = 1 << 16) -> bytes:
 
 
 def write_binary(arrays: FstArrays, path: FilePath) -> None:
-    """A vector FST, with any symbol tables embedded."""
+    """A vector FST, with any symbol tables embedded. Written in pieces, so it takes no memory."""
+    tables = arrays.input_symbols, arrays.output_symbols
+    flags = sum(bit for bit, table in zip((1, 2), tables, strict=True) if table is not None)
+    record = _packed(arc_dtype(arrays.arc_type))
+    head = np.dtype([("final", record["weight"]), ("arcs", "<i8")])
+    sizes = np.diff(arrays.offsets)
     with open_output(path) as stream:
-        stream.write(arrays.to_fst().write_to_string())
+        stream.write(FST_START + _text("vector") + _text(arrays.arc_type))
+        stream.write(HEADER_END.pack(2, flags, _EDITABLE, arrays.start, len(sizes), 0))
+        for title, table in zip(("input", "output"), tables, strict=True):
+            if table is not None:
+                counts = struct.pack("<qq", max(table, default=-1) + 1, len(table))
+                rows = (_text(name) + struct.pack("<q", label) for label, name in table.items())
+                stream.write(b"".join([_TABLE_START, _text(title), counts, *rows]))
+        for part in chunks(sizes + 1, 1 << 14):
+            heads = np.empty(part.stop - part.start, head)
+            heads["final"], heads["arcs"] = arrays.final[part], sizes[part]
+            offsets = arrays.offsets[part.start : part.stop + 1]
+            words = arrays.arcs[offsets[0] : offsets[-1]].astype(record, copy=False).view("<i4")
+            places = (offsets[:-1] - offsets[0]) * (record.itemsize // 4)
+            stream.write(np.insert(words, places.repeat(head.itemsize // 4), heads.view("<i4")))
+
+
+def _text(text: str) -> bytes:
+    data = text.encode()
+    return struct.pack("<i", len(data)) + data
+
+
+def _packed(record: np.dtype) -> np.dtype:
+    """A vector file leaves out the padding that an arc has in memory."""
+    return np.dtype([(name, record[name]) for name in record.names or ()])
 
 
 def read_binary(path: FilePath) -> FstArrays:
     """We parse the file, because OpenFst trusts its sizes and can crash on a damaged one."""
     try:
-        arrays = _parse(_Cursor(first_bytes(path, -1)))
+        arrays = _parse(_Cursor(_whole(path)))
         arrays.check()
     except Error as error:
         raise Error(f"{path}: {error}") from None
@@ -58,8 +89,15 @@ def read_archive(path: FilePath, key: str | None) -> FstArrays:
     return FstArrays.from_fst(entries[key])
 
 
+def _whole(path: FilePath) -> memoryview:
+    """The file in memory that we may write to."""
+    if Path(path).suffix == ".gz":
+        return memoryview(bytearray(first_bytes(path, -1)))
+    return np.fromfile(path, np.uint8).data
+
+
 class _Cursor:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: memoryview) -> None:
         self.data, self.at = data, len(FST_START)
 
     def take(self, layout: str) -> tuple:
@@ -68,7 +106,9 @@ class _Cursor:
         return values
 
     def text(self) -> str:
-        return self.take(f"{self.take('<i')[0]}s")[0].decode()
+        start = self.at + 4
+        self.at = start + int.from_bytes(self.data[self.at : start], "little")
+        return str(self.data[start : self.at], "utf-8")
 
     def table(self) -> dict[int, str]:
         self.take("<i")
@@ -95,7 +135,9 @@ def _parse(cursor: _Cursor) -> FstArrays:
         final, offsets = states["final"], np.append(states["first"].astype(np.int64), arc_count)
     elif kind == "vector":
         weight_words = record["weight"].itemsize // 4
-        words = cursor.array(np.dtype("<i4"), -1, False).copy()
+        size = len(cursor.data) - cursor.at
+        cursor.data[:size] = cursor.data[cursor.at :]  # to the front, where words are aligned
+        words = np.frombuffer(cursor.data[:size], "<i4")
         finals = np.empty(len(words), np.int32)  # untouched pages take no memory
         offsets = np.empty(len(words) // 3 + 1, np.int64)
         found = _gather(words, weight_words, finals, offsets)
@@ -103,10 +145,11 @@ def _parse(cursor: _Cursor) -> FstArrays:
             raise ValueError
         final = finals[: found * weight_words].view(record["weight"]).copy()
         offsets = offsets[: found + 1].copy()
-        packed = np.dtype(
-            [(name, record[name]) for name in ("input", "output", "weight", "target")]
+        arcs = (
+            words[: offsets[-1] * (3 + weight_words)]
+            .view(_packed(record))
+            .astype(record, copy=False)
         )
-        arcs = words[: offsets[-1] * (3 + weight_words)].view(packed).astype(record, copy=False)
     else:
         raise Error(f"an FST of type {kind[:20]!r}; convert it with `fstconvert --fst_type=vector`")
     return FstArrays(start, final, offsets, arcs, inputs, outputs, arc_type)

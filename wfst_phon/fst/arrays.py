@@ -66,6 +66,13 @@ class FstArrays:
         """Each arc's state."""
         return np.repeat(np.arange(len(self.final)), np.diff(self.offsets))
 
+    def sorted(self) -> "FstArrays":
+        """With each state's arcs in the order of their inputs."""
+        (falls,) = np.nonzero(self.arcs["input"][1:] < self.arcs["input"][:-1])
+        if np.isin(falls + 1, self.offsets).all():
+            return self
+        return self.with_arcs(self.sources, self.arcs)
+
     def with_arcs(self, sources: np.ndarray, arcs: np.ndarray, **changes: Any) -> "FstArrays":
         """With other arcs, given in any order; they are sorted by state and input."""
         keys = sources.astype(np.int64) << 32 | arcs["input"]

@@ -31,7 +31,7 @@ class Machine(Stage, Saved):
         arrays.check()
         if arrays.start < 0:
             raise Error("the machine is empty")
-        arcs = arrays.arcs.astype(arc_dtype())
+        arcs = np.ascontiguousarray(arrays.arcs.astype(arc_dtype(), copy=False))
         tables = [arrays.input_symbols, arrays.output_symbols]
         if tables == [None, None]:
             tokens = tokens or _guess_tokens(arcs)
@@ -41,15 +41,12 @@ class Machine(Stage, Saved):
             raise Error(f"tokens is one of {', '.join(TOKENS)}; not {tokens!r}")
         reads, writes = tables[0] or tables[1] or {}, tables[1] or tables[0] or {}
         unknown = UNKNOWN_NAME if arrays.unknown is None else reads.get(arrays.unknown)
-        self.inputs, self.outputs = (
-            _renumber(arcs, "input", reads),
-            _renumber(arcs, "output", writes),
-        )
+        arcs, self.inputs = _renumber(arcs, "input", reads)
+        arcs, self.outputs = _renumber(arcs, "output", writes)
         found = [names.index(unknown, 1) if unknown in names[1:] else -1 for names in self.names]
         self.unknown = found[0], found[1]
-        self.arrays = arrays.with_arcs(
-            arrays.sources,
-            arcs,
+        self.arrays = replace(
+            replace(arrays, arcs=arcs).sorted(),
             final=arrays.final.astype(np.float32),
             input_symbols=dict(enumerate(self.inputs)),
             output_symbols=dict(enumerate(self.outputs)),
@@ -166,8 +163,8 @@ class Machine(Stage, Saved):
         return f"<Machine: {len(self.arrays.final):,} states, {len(self.arrays.arcs):,} arcs>"
 
 
-def _renumber(arcs: np.ndarray, side: str, table: dict[int, str]) -> list[str]:
-    """Closes the gaps in a table, and merges the spellings of one symbol. Returns the names."""
+def _renumber(arcs: np.ndarray, side: str, table: dict[int, str]) -> tuple[np.ndarray, list[str]]:
+    """Closes the gaps in a table, and merges the spellings of one symbol. Returns the names too."""
     labels = np.array(sorted(label for label in table if label > 0), np.int64)
     numbers: dict[str, int] = {}
     new = [numbers.setdefault(nfc(table[label]), len(numbers) + 1) for label in labels.tolist()]
@@ -175,11 +172,12 @@ def _renumber(arcs: np.ndarray, side: str, table: dict[int, str]) -> list[str]:
         used, which = distinct(arcs[side])
         for label in np.setdiff1d(used, [0, *labels])[:1]:
             raise Error(f"the {side} label {label} is not in the machine's symbol table")
+        arcs = arcs.copy()
         arcs[side] = np.array([0, *new])[np.searchsorted(labels, used, "right")][which]
     epsilon = "<eps>"
     while epsilon in numbers:
         epsilon = f"<{epsilon}>"
-    return [epsilon, *numbers]
+    return arcs, [epsilon, *numbers]
 
 
 def _guess_tokens(arcs: np.ndarray) -> str:
