@@ -26,7 +26,7 @@ _KINDS = {
 
 
 def load(path: FilePath, *kinds: str, **reading: str) -> Any:
-    """Opens a saved model, an OpenFst file or archive, or an ARPA file.
+    """Opens a saved model, an OpenFst file or archive, an ARPA file or a PermA cost file.
 
     Nothing in the file is run, and its arrays are checked before use.
 
@@ -35,8 +35,10 @@ def load(path: FilePath, *kinds: str, **reading: str) -> Any:
         reading: for OpenFst files, an archive's `key`, and `tokens` and `failure` as in `Machine`.
     """
     found = file_kind(path)
-    manifest, arrays = read_model(path) if found in ("saved", None) else ({}, {})
-    kind = {"arpa": "ngram", "saved": str(manifest.get("kind"))}.get(str(found), "machine")
+    manifest, arrays = read_model(path) if found == "saved" else ({}, {})
+    kind = {"saved": str(manifest.get("kind")), "arpa": "ngram", None: "edit"}.get(found, "machine")
+    if found is None and (reading or (kinds and kind not in kinds)):
+        raise Error(f"{path}: not a wfst-phon model; `wfst-phon train` or `compile` makes one")
     if kind not in _KINDS:
         raise Error(f"{path}: this release knows no model of kind {kind!r}; upgrade wfst-phon")
     if kinds and kind not in kinds:
@@ -46,6 +48,13 @@ def load(path: FilePath, *kinds: str, **reading: str) -> Any:
         return _machine(path, found, **reading)
     if reading:
         raise Error(f"{path}: only OpenFst files take the option {', '.join(reading)}")
+    if found is None:
+        try:
+            return model.read_costs(path)
+        except Error as error:
+            raise Error(
+                f"{error} (not a wfst-phon model, so read as a cost file; a lexicon needs `compile`)"
+            ) from None
     if found == "arpa":
         return model.read_arpa(path)
     try:
@@ -56,7 +65,7 @@ def load(path: FilePath, *kinds: str, **reading: str) -> Any:
 
 def file_kind(path: FilePath) -> str | None:
     """Saved, arpa, or OpenFst's binary, archive or text; by the file's content, not its name."""
-    if is_model_file(path):
+    if is_model_file(path):  # the usual case needs none of the imports below
         return "saved"
     if Path(path).exists() and not Path(path).is_file():  # looking would use up a pipe
         return None
@@ -66,7 +75,7 @@ def file_kind(path: FilePath) -> str | None:
     start = first_bytes(path)
     text = start.decode(errors="replace")
     kind = "arpa" if "\\data\\" in text else "text" if looks_like_text(text) else None
-    return {FST_START: "binary", FAR_START: "archive"}.get(start[:4], kind)
+    return {FST_START: "binary", FAR_START: "archive", b"PK\3\4": "saved"}.get(start[:4], kind)
 
 
 def _machine(

@@ -1,6 +1,5 @@
 """The model container: a `.npz` of plain arrays with a JSON manifest, and never a pickle."""
 
-import io
 import json
 import zipfile
 from abc import ABC, abstractmethod
