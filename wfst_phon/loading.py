@@ -53,7 +53,7 @@ def load(path: FilePath, *kinds: str, **reading: str) -> Any:
             return model.read_costs(path)
         except Error as error:
             raise Error(
-                f"{error} (not a wfst-phon model, so read as a cost file; a lexicon needs `compile`)"
+                f"{error} (not a wfst-phon model, so read as costs; a lexicon needs `compile`)"
             ) from None
     if found == "arpa":
         return model.read_arpa(path)
