@@ -77,6 +77,12 @@ def test_find_limits(perma, write, flags, entries):
     assert [row[1] for row in perma(f"-task find -infind lex {flags}", "U n t\n\n").rows] == entries
 
 
+def test_find_takes_every_line_as_symbols(perma, write):
+    write("lex", "a # b\n9 a 6\n")
+    found = perma(f"-task find -infind lex {UNIT} -bnd #", "a b\n").rows
+    assert [(row[1], row[3]) for row in found] == [("a # b", "0.5"), ("9 a 6", "2")]
+
+
 def test_manual_cost_files(perma, write):
     write("c", "a u 0.3 % c(a,u)\na _ 0.2 % c(a,_)\n_ u 0.4 % c(_,u)\ndefault 1 % c(unseen)\n")
     text = "a\tu\na\t\n\tu\nx\ty\nx\tx\n"

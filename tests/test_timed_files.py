@@ -53,6 +53,7 @@ def test_long_textgrids_keep_signs_exponents_and_text(write):
         ("x.txt", "a 0 0.5\nb 0.4 1\n", ["line 2", "'b'", "overlaps 'a'", "line 1"]),
         ("x.txt", "a 0 0.5\nb 1 0.5\n", ["line 2", "'b'", "ends before"]),
         ("x.txt", "a 0 0.5\nb 1\n", ["line 2", "two times"]),
+        ("x.txt", "a n/a 0.5\nb 0.5 1\n", ["line 1", "two times"]),
         ("x.txt", "a 0 1,500\n", ["line 1", "ambiguous"]),
         ("x.txt", "a 0 1e999\n", ["line 1", "impossible"]),
         ("x.ctm", "x 1 0 0.5 a\nx 1 0.5 b\n", ["line 2", "duration"]),

@@ -11,10 +11,12 @@ from wfst_phon.core.errors import Error, excerpt, line_error, log
 from wfst_phon.core.files import FilePath, display_name, open_output
 from wfst_phon.core.symbols import nfc
 from wfst_phon.formats.fields import field_lines
+from wfst_phon.formats.headings import is_header
 from wfst_phon.formats.numbers import ambiguity, is_number, number
 from wfst_phon.search.edit_weights import MAX_COST
 
 GAP, EDGE = "_", "#"
+_NAMED = ("default", "match")
 
 Window = tuple[str | None, ...]
 Edit = tuple[str | Window | None, str | None]
@@ -42,7 +44,7 @@ def read_cost_table(path: FilePath) -> CostTable:
         fields = _without_comment(nfc(line))
         if not fields:
             continue
-        if not (costs or named or any(map(str.isdigit, fields[-1]))) and place <= 5:
+        if place <= 5 and not (costs or named) and _is_heading(fields):
             log.warning(f"{source}, line {place}: skipping a title or header")
             continue
         try:
@@ -61,8 +63,13 @@ def read_cost_table(path: FilePath) -> CostTable:
     return CostTable(costs, **named)
 
 
+def _is_heading(fields: list[str]) -> bool:
+    wordy = len(fields[0]) > 3 and fields[0] not in _NAMED
+    return (wordy or is_header(fields)) and not any(map(str.isdigit, fields[-1]))
+
+
 def _is_row(fields: list[str]) -> bool:
-    shaped = fields[0] in ("default", "match") if len(fields) == 2 else len(fields) % 2 == 1
+    shaped = fields[0] in _NAMED if len(fields) == 2 else len(fields) % 2 == 1
     return shaped and len(fields) > 1 and is_number(fields[-1])
 
 

@@ -167,7 +167,7 @@ class _File:
             if line.strip() and not line.startswith(";;")
         ]
         for count, (_, line) in enumerate(lines[:5]):
-            if sum(map(is_number, line.split())) >= 2:
+            if any(map(is_number, line.split())):
                 for n, _ in lines[:count]:
                     log.warning(f"{self.source}, line {n}: skipping a title or header")
                 return lines[count:]

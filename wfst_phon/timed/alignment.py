@@ -157,7 +157,10 @@ class _Problem:
 
 
 def _check_spans(a: Tier, b: Tier) -> None:
-    """Times in the wrong unit would give useless links and no error."""
+    """An empty file, or times in the wrong unit, would give useless links and no error."""
+    for tier in (a, b):
+        if tier.source and not len(tier):
+            log.warning(f"{tier.source} has no segments to align")
     if len(a) and len(b) and 0 < 5 * min(a.ends[-1], b.ends[-1]) < max(a.ends[-1], b.ends[-1]):
         ends = " and ".join(f"{t.source or 'a tier'} at {t.ends[-1]:.10g} s" for t in (a, b))
         log.warning(f"the annotations end far apart, {ends}; is --unit-a or --unit-b needed?")
