@@ -9,6 +9,7 @@ from conftest import DATA
 from oracles import noisy_pairs, random_costs, random_pairs, table_cost, trained
 
 import wfst_phon as wp
+from wfst_phon.edit import perma
 from wfst_phon.edit.perma import Counting, learn_costs
 from wfst_phon.formats.costs import read_cost_table
 
@@ -51,7 +52,9 @@ def listed_chances(pairs, how):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_counting_equals_listing(seed):
+def test_counting_equals_listing(seed, monkeypatch):
+    monkeypatch.setattr(perma, "_MAX_TABLE", seed % 2 * 10**6)
+    monkeypatch.setattr(perma, "_CHUNK_SHARES", 50)
     rng = random.Random(seed)
     how = Counting(
         context=seed % 3,

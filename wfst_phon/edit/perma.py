@@ -15,12 +15,13 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import nfc
-from wfst_phon.edit.contexts import MAX_RADIUS, windows_in
+from wfst_phon.edit.contexts import MAX_RADIUS, Windows, windows_in
 from wfst_phon.formats.costs import CostTable, Edit, middle
 
 MAX_SPREAD = 100
 _MAX_SHARES = 20_000_000  # for one pair
-_CHUNK_SHARES = 1 << 20
+_CHUNK_SHARES = 1 << 16
+_MAX_TABLE = 1 << 23  # with more possible edits, only those seen are kept
 
 
 @dataclass(frozen=True)
@@ -61,30 +62,18 @@ def learn_costs(pairs: Pairs, how: Counting, *, probabilities: bool = False) -> 
     """Each edit that was counted costs 1 - P(b | a), or with `probabilities` P(b | a)."""
     rows, skipped = _usable(pairs, how)
     v, w = _one_id_each(pairs.v), _one_id_each(pairs.w)
-    windows, positions, gaps = windows_in(v.ids, v.offsets, how.context)
-    reads, writes = np.append(positions, gaps), np.append(w.ids, np.uint32(0))
-    examples, shapes = distinct_rows([v.lengths[rows], w.lengths[rows]])
-    groups = np.split(rows[np.argsort(shapes, kind="stable")], np.cumsum(np.bincount(shapes))[:-1])
-    tallies = []
-    for first, group in zip(rows[examples].tolist(), groups, strict=True):
-        height, width = len(v[first]), len(w[first])
-        a, b, shares = _shares(height, width, how)
-        step = _CHUNK_SHARES // len(shares) + 1
-        for start in range(0, len(group), step):
-            some = group[start : start + step, None]
-            v_at, w_at = v.offsets[some], w.offsets[some]
-            slots = v_at + np.arange(height), len(positions) + v_at + some + np.arange(height + 1)
-            inputs = reads[np.hstack(slots)].astype(np.int64) * len(w.forms)
-            outputs = writes[np.hstack([w_at + np.arange(width), np.full_like(some, -1)])]
-            keys = inputs[:, a] + outputs[:, b]
-            tallies.append(sum_by_key(keys.ravel(), (pairs.counts[some] * shares).ravel()))
-    keys, counts = sum_by_key(*map(np.concatenate, zip(*tallies, strict=True)))
+    if how.context:
+        reading = windows_in(v.ids, v.offsets, how.context)
+    else:
+        gaps = np.zeros(len(v.ids) + len(v), np.uint32)
+        reading = Windows(np.arange(len(v.forms))[:, None], v.ids, gaps)
+    keys, counts = _count(replace(pairs, w=w), rows, reading, how)
     given, written = np.divmod(keys, len(w.forms))
     chances = counts / np.bincount(given, counts)[given]
 
     conditions = [
         tuple(v.forms[n] or None for n in window) if how.context else v.forms[window[0]] or None
-        for window in windows.tolist()
+        for window in reading.table.tolist()
     ]
     # Rounded as a cost file is, so that applying the file repeats the alignments of training.
     values = [float(f"{p:.6g}") for p in chances] if probabilities else (1 - chances).round(6)
@@ -98,6 +87,38 @@ def learn_costs(pairs: Pairs, how: Counting, *, probabilities: bool = False) -> 
     return Learned(CostTable(costs, float(not probabilities), how.match), len(rows), skipped)
 
 
+def _count(
+    pairs: Pairs, rows: np.ndarray, reading: Windows, how: Counting
+) -> tuple[np.ndarray, np.ndarray]:
+    """The counts, by `window * number of w's symbols + symbol`."""
+    v, w = pairs.v, pairs.w
+    size = len(reading.table) * len(w.forms)
+    reads, writes = np.append(reading.positions, reading.gaps), np.append(w.ids, np.uint32(0))
+    examples, shapes = distinct_rows([v.lengths[rows], w.lengths[rows]])
+    order = np.argsort(shapes.astype(np.min_scalar_type(len(examples))), kind="stable")
+    groups = np.split(rows[order], np.cumsum(np.bincount(shapes))[:-1])
+    table, tallies = np.zeros(size if size <= _MAX_TABLE else 0), []
+    for first, group in zip(rows[examples].tolist(), groups, strict=True):
+        height, width = len(v[first]), len(w[first])
+        a, b, shares = _shares(height, width, how)
+        step = _CHUNK_SHARES // len(shares) + 1
+        for start in range(0, len(group), step):
+            some = group[start : start + step]  # the arrays below have a column for each of these
+            v_at, w_at = v.offsets[some], w.offsets[some]
+            symbols = np.arange(height)[:, None] + v_at
+            gaps = np.arange(a.max() + 1 - height)[:, None] + (len(v.ids) + v_at + some)
+            inputs = reads[np.vstack([symbols, gaps])].astype(np.int64) * len(w.forms)
+            outputs = writes[np.vstack([np.arange(width)[:, None] + w_at, np.full_like(some, -1)])]
+            found = (inputs[a] + outputs[b]).ravel(), np.outer(shares, pairs.counts[some]).ravel()
+            if len(table):
+                np.add.at(table, *found)
+            else:
+                tallies.append(sum_by_key(*found))
+    if len(table):
+        return np.flatnonzero(table), table[table > 0]
+    return sum_by_key(*map(np.concatenate, zip(*tallies, strict=True)))
+
+
 def _one_id_each(side: Batch) -> Batch:
     """Gives all spellings of a symbol the same id."""
     first: dict[str, int] = {}
@@ -107,7 +128,7 @@ def _one_id_each(side: Batch) -> Batch:
 
 def _usable(pairs: Pairs, how: Counting) -> tuple[np.ndarray, int]:
     """The rows within the limits, and how many are not."""
-    short, long = np.sort([pairs.v.lengths, pairs.w.lengths], axis=0)
+    short, long = (pick(pairs.v.lengths, pairs.w.lengths) for pick in (np.minimum, np.maximum))
     keep = (pairs.counts > 0) & (long > 0)
     given = int(keep.sum())
     limits = [
