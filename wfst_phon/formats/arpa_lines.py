@@ -1,4 +1,6 @@
-"""The entries of an ARPA file, between bytes and arrays."""
+"""Lines of a language model's words, such as ARPA entries, between bytes and arrays."""
+
+from functools import cached_property
 
 import numpy as np
 
@@ -19,16 +21,29 @@ class Words:
         self._letters = np.frombuffer(b"".join(words), np.uint8)
         self._lengths = np.array([len(word) for word in words], np.int64)
         self._spans = offsets_of(self._lengths)
-        self._table: np.ndarray | None = None
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        table = np.full((1 << (2 * len(self._spans)).bit_length(), 2), -1, np.int64)
+        _fill(self._letters, self._spans, table)
+        return table
+
+    def split(self, block: bytes, unknown: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Numbers the words of whole lines.
+
+        Returns them packed, and which lines have an unknown word that is not plain ASCII.
+        """
+        text, lines = np.frombuffer(block, np.uint8), block.count(b"\n")
+        ids, offsets = np.empty(len(text) // 2, np.uint32), np.zeros(lines + 1, np.int64)
+        unusual = np.zeros(lines, np.bool_)
+        _split(text, self._letters, self._spans, self._table, unknown, ids, offsets, unusual)
+        return ids[: offsets[-1]], offsets, unusual
 
     def parse(self, block: bytes, at: int, order: int) -> tuple[int, Entries]:
         """Reads whole lines from `at`, until one is not a plain entry. Returns where it stopped.
 
         A unigram's row is not a word's number, but where in the block the word begins and ends.
         """
-        if self._table is None:
-            self._table = np.full((1 << (2 * len(self._spans)).bit_length(), 2), -1, np.int64)
-            _fill(self._letters, self._spans, self._table)
         rows, (logs, backoffs) = np.empty((_ROWS, max(order, 2)), "i4"), np.empty((2, _ROWS), "f4")
         text = np.frombuffer(block, np.uint8)
         words = self._letters, self._spans, self._table
@@ -93,6 +108,30 @@ def _word(
                 return word, at
         slot = (slot + u(1)) & u(len(table) - 1)
     return -1, at
+
+
+@kernel
+def _split(
+    text: np.ndarray,
+    letters: np.ndarray,
+    spans: np.ndarray,
+    table: np.ndarray,
+    unknown: int,
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    unusual: np.ndarray,
+) -> None:
+    at = count = row = 0
+    while at < len(text):
+        if not _is_space(text[u(at)]):
+            word, end = _word(text, at, letters, spans, table)
+            if word < 0:
+                word = unknown
+                for place in range(at, end):
+                    unusual[u(row)] |= not _SPACE < text[u(place)] < 128
+            ids[u(count)], count, at = word, count + 1, end
+        offsets[u(row + 1)] = count
+        row, at = row + (text[u(at)] == _NEWLINE), at + 1
 
 
 @helper

@@ -6,6 +6,7 @@ In all of them tokens are cut at ASCII white space, and blank lines and `##` lin
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -128,6 +129,7 @@ def read_map(path: FilePath, logs: bool = False) -> Iterator[tuple[str, Alternat
             yield word, found
 
 
+@lru_cache(1024)
 def _weight(field: str, logs: bool) -> float:
     return -math.inf if logs and field.lower() == "-inf" else number(field)
 

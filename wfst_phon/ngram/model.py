@@ -25,6 +25,9 @@ from wfst_phon.ngram.table import NgramTable
 from wfst_phon.ngram.trie import Trie
 from wfst_phon.ngram.vocabulary import END, START, Vocabulary, with_tags
 
+_BULK = 1000  # sentences
+_MOST_INDEXED = 30_000_000  # n-grams, whose hash table takes 1 GB
+
 Sentences = Iterable[Symbols] | Batch
 
 
@@ -124,12 +127,20 @@ class NgramModel(Stage, Saved):
     def score_many(
         self, sentences: Sentences, *, split: str = "space", engine: str = "native"
     ) -> np.ndarray:
-        batch = Batch.of(sentences, split)
-        if check_engine(engine) == "native":
-            return WordScores(self.table, batch).totals()
+        """Each sentence's cost. The first large batch builds a hash table, which is kept."""
+        rows = sentences if isinstance(sentences, Batch | str) else list(sentences)
+        if check_engine(engine) == "openfst":
+            return self._score_by_openfst(Batch.of(rows, split))
+        if len(rows) < _BULK or len(self.table.trie) > _MOST_INDEXED:
+            return self.word_scores(rows, split=split).totals()
+        if isinstance(rows, list) and split == "space" and set(map(type, rows)) == {str}:
+            return self.table.index.totals_of_text(rows)
+        return self.table.index.totals(Batch.of(rows, split))
+
+    def _score_by_openfst(self, batch: Batch) -> np.ndarray:
         is_word = ~np.isin(batch.forms, [START, END])[batch.ids]
         bare = batch.with_ids(batch.ids[is_word], offsets_of(is_word)[batch.offsets])
-        return self.decode_many(bare, engine=engine, keep_going=True).costs
+        return self.decode_many(bare, engine="openfst", keep_going=True).costs
 
     def word_scores(self, sentences: Sentences, *, split: str = "space") -> WordScores:
         return WordScores(self.table, Batch.of(sentences, split))

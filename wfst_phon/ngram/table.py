@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from wfst_phon.ngram.index import Index
 from wfst_phon.ngram.lookup import LANES, scratch, step, walk
 from wfst_phon.ngram.trie import Trie
 
@@ -22,6 +24,10 @@ class NgramTable:
     @property
     def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         return self.trie.word, self.trie.first, self.trie.suffix, self.backoff
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.trie, self.cost, self.backoff)
 
     def select(self, wanted: np.ndarray, order: int | None = None) -> "NgramTable":
         """See `Trie.select`. No weight changes."""

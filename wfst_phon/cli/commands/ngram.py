@@ -66,6 +66,7 @@ def _counts(context: click.Context, option: click.Parameter, value: str) -> list
     "--prune", type=options.Number(0), metavar="T", help="Entropy pruning; 1e-7 is typical."
 )
 @options.split(1)
+@options.jobs
 def train_ngram(
     sources: list[str],
     output: str,
@@ -75,6 +76,7 @@ def train_ngram(
     weight: float | None,
     prune: float | None,
     split: str,
+    jobs: int | None,
     **how: Any,
 ) -> None:
     """Learn a language model from sentences, one a line.
@@ -88,6 +90,7 @@ def train_ngram(
     from wfst_phon.core.batch import Batch
     from wfst_phon.core.errors import Error
     from wfst_phon.core.files import check_output, display_name
+    from wfst_phon.core.parallel import ordered_map
     from wfst_phon.formats.arpa import has_arpa_name
     from wfst_phon.formats.srilm import read_vocabulary
     from wfst_phon.formats.text import parse_sequences, read_blocks
@@ -104,8 +107,8 @@ def train_ngram(
     other, words = mix and open_ngram(mix), vocabulary and read_vocabulary(vocabulary)
     if words == []:
         raise Error(f"{vocabulary}: no words; list them one a line")
-    blocks = (block for source in sources for block in read_blocks(source))
-    text = Batch.concatenate([parse_sequences(block, split) for block in blocks])
+    blocks = (block for source in sources for block in read_blocks(source, 1 << 22))
+    text = Batch.concatenate([*ordered_map(lambda b: parse_sequences(b, split), blocks, jobs)])
     if not len(text.ids):
         raise Error(f"{display_name(sources[0])}: there are no words to learn from")
     model = NgramModel.train(text, vocabulary=words or None, unknown=not no_unknown, **how)
