@@ -12,9 +12,11 @@ from wfst_phon.core.arrays import ranges
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.files import open_output
+from wfst_phon.core.model_file import is_model_file
 from wfst_phon.formats import srilm
 from wfst_phon.formats.text import read_blocks
-from wfst_phon.ngram.arpa import write_table
+from wfst_phon.loading import load
+from wfst_phon.ngram.arpa import read_table, write_table
 from wfst_phon.ngram.counting import Counts, count, from_tables
 from wfst_phon.ngram.editing import mixed, pruned, renormalized
 from wfst_phon.ngram.estimation import estimate
@@ -34,9 +36,7 @@ _METHODS = {
 
 def open_table(path: str, order: int) -> NgramTable:
     """An ARPA file or a saved model, without the n-grams longer than `order`."""
-    from wfst_phon.cli.commands.ngram import open_ngram
-
-    table = open_ngram(path).table
+    table = load(path, "ngram").table if is_model_file(path) else read_table(path)
     if table.trie.order <= order:
         return table
     log.warning(f"{path}: using n-grams up to -order {order}, of the model's {table.trie.order}")
@@ -51,8 +51,7 @@ def ngram_count(flags: SimpleNamespace) -> None:
         table, _ = estimate(counts, orders, unknown=flags.unk, srilm=True)
         write_table(pruned(table, flags.prune) if flags.prune else table, flags.lm)
     if flags.write or not (flags.lm or flags.write_vocab):
-        tables = [trie.rows(length) for length in range(1, trie.order + 1)]
-        srilm.write_counts(flags.write or "-", words, tables, counts.times[1:])
+        srilm.write_counts(flags.write or "-", words, trie.tables(), counts.times[1:])
     if flags.write_vocab:
         with open_output(flags.write_vocab) as out:
             out.write(text_lines(words[1:]))
@@ -134,7 +133,7 @@ def _perplexity(table: NgramTable, flags: SimpleNamespace) -> Iterator[bytes]:
         totals += facts.sum(0)
         if not flags.debug:
             continue
-        used = [f"{n}gram" for n in np.searchsorted(table.trie.levels, nodes, "right") - 1]
+        used = [f"{n}gram" for n in table.trie.lengths(nodes).tolist()]
         logs[is_zero] = -np.inf
         details = zip(np.where(is_unseen, "OOV", used).tolist(), logs.tolist(), strict=True)
         shown = known_spellings(tokens, vocabulary.ids)

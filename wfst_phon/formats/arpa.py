@@ -34,26 +34,14 @@ class Section(NamedTuple):
     backoffs: np.ndarray  # float32; when writing, NaN is left out
 
 
-def is_arpa(path: FilePath) -> bool:
-    """Whether a file is named as an ARPA file, or begins as one."""
-    if has_arpa_name(path):
-        return True
-    with suppress(OSError, Error):
-        if Path(path).is_file():
-            return (
-                re.search(rb"(?m)^\W*\\data\\\s*$", next(_blocks(path, 1 << 16), b"")) is not None
-            )
-    return False
-
-
 def has_arpa_name(path: FilePath) -> bool:
     return str(path).lower().removesuffix(".gz").endswith((".arpa", ".lm"))
 
 
-def read_arpa(path: FilePath, order: int = MAX_ORDER) -> tuple[list[str], list[Section]]:
-    """Returns the unigrams' words, and a section for each order up to `order`."""
-    reader = _Reader(display_name(path), order)
-    for block in _blocks(path, _BLOCK):
+def read_arpa(path: FilePath) -> tuple[list[str], list[Section]]:
+    """Returns the unigrams' words, and a section for each order."""
+    reader = _Reader(display_name(path))
+    for block in _blocks(path):
         reader.feed(block)
         if reader.finished:
             break
@@ -79,12 +67,12 @@ def write_arpa(
         out.write(b"\n\\end\\\n")
 
 
-def _blocks(path: FilePath, size: int) -> Iterator[bytes]:
+def _blocks(path: FilePath) -> Iterator[bytes]:
     """Whole lines, unless one is far too long."""
     opener: Any = gzip.open if Path(path).suffix == ".gz" else open
     with nullcontext(sys.stdin.buffer) if path == "-" else opener(path, "rb") as stream:
         try:
-            while block := stream.read(size) + stream.readline(size):
+            while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
                 yield block if block.endswith(b"\n") else block + b"\n"
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise Error(f"{display_name(path)}: not a whole gzip file ({error})") from None
@@ -93,8 +81,8 @@ def _blocks(path: FilePath, size: int) -> Iterator[bytes]:
 class _Reader:
     """A kernel takes the plain entries, and stops at each other line."""
 
-    def __init__(self, source: str, most: int) -> None:
-        self.source, self.most, self.line = source, most, 0
+    def __init__(self, source: str) -> None:
+        self.source, self.line = source, 0
         self.begun = self.finished = False
         self.declared: dict[int, int] = {}
         self.numbers: dict[bytes, int] = {}
@@ -156,9 +144,6 @@ class _Reader:
             )
         if order > MAX_ORDER:
             raise self.error(f"the order may be at most {MAX_ORDER}")
-        if order > self.most:
-            self.finished = True
-            return
         if order == 2:
             self.words = Words(list(self.numbers))
         self.pieces.append([])

@@ -7,7 +7,7 @@ import numpy as np
 from wfst_phon.core.errors import log
 from wfst_phon.core.files import FilePath, display_name
 from wfst_phon.core.symbols import nfc
-from wfst_phon.formats.arpa import MAX_ORDER, Section, read_arpa, write_arpa
+from wfst_phon.formats.arpa import Section, read_arpa, write_arpa
 from wfst_phon.ngram.table import LN10, UNLISTED, NgramTable
 from wfst_phon.ngram.trie import Trie
 from wfst_phon.ngram.vocabulary import Vocabulary
@@ -15,8 +15,8 @@ from wfst_phon.ngram.vocabulary import Vocabulary
 _PIECE = 1 << 16
 
 
-def read_table(path: FilePath, order: int = MAX_ORDER) -> NgramTable:
-    words, sections = read_arpa(path, order)
+def read_table(path: FilePath) -> NgramTable:
+    words, sections = read_arpa(path)
     forms = list(map(nfc, words))
     vocabulary = Vocabulary(forms)
     ids = vocabulary.number(forms)

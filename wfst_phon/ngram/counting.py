@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.arrays import distinct_rows, offsets_of
+from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.jit import kernel, u
 from wfst_phon.formats.arpa import MAX_ORDER
-from wfst_phon.ngram.trie import Trie
+from wfst_phon.ngram.trie import Trie, with_parts
 from wfst_phon.ngram.vocabulary import Vocabulary
 
 _MAX_NODES = 2**31 - 1
@@ -65,11 +65,7 @@ def from_tables(
     vocabulary: Vocabulary, ngrams: Sequence[np.ndarray], counts: Sequence[np.ndarray]
 ) -> Counts:
     """Sums the counts of listed n-grams, given as a table of word ids for each order."""
-    closed = list(ngrams)
-    for n in reversed(range(1, len(closed))):
-        parts = np.concatenate([closed[n][:, 1:], closed[n][:, :-1]])
-        closed[n - 1] = np.concatenate([closed[n - 1], parts[distinct_rows(parts.T)[0]]])
-    trie, nodes = Trie.of(vocabulary, closed)
+    trie, nodes = Trie.of(vocabulary, with_parts(ngrams))
     total = np.zeros(len(trie), np.int64)
     for places, values in zip(nodes, counts, strict=True):
         np.add.at(total, places[: len(values)], values)

@@ -1,13 +1,38 @@
-"""New models from old: renormalising, entropy pruning and mixing."""
+"""New models from old: completing, renormalising, entropy pruning and mixing."""
 
 import numpy as np
 
 from wfst_phon.core.errors import Error
 from wfst_phon.ngram.table import UNLISTED, NgramTable
-from wfst_phon.ngram.trie import Trie
+from wfst_phon.ngram.trie import Trie, with_parts
 from wfst_phon.ngram.vocabulary import Vocabulary
 
 _NOTHING = 1e-6  # single-precision costs cannot tell less from none
+
+
+def completed(table: NgramTable) -> NgramTable:
+    """The same probabilities, with every n-gram's suffix listed, as KenLM and OpenGrm need."""
+    old = table.trie
+    shortest = (old.suffix[old.level(n + 1)].min(initial=len(old)) for n in range(old.order))
+    if all(map(np.greater_equal, shortest, old.levels)):
+        return table
+    trie, _ = Trie.of(old.vocabulary, with_parts(old.tables()))
+    costs, reached = _ask(table, trie, trie.word)
+    reached = reached[: trie.histories]
+    was_listed = old.lengths(reached) == trie.lengths(np.arange(trie.histories))
+    backoff = np.where(was_listed, table.backoff[reached], np.float32(0))
+    return NgramTable(trie, costs.astype(np.float32), backoff)
+
+
+def _ask(table: NgramTable, trie: Trie, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A model's cost for each n-gram of another trie, and the longest suffix of it that it lists.
+
+    `words` gives each node's last word as the model numbers it.
+    """
+    costs, reached = np.zeros(len(trie)), np.zeros(len(trie), np.int32)
+    for level in map(trie.level, range(1, trie.order + 1)):
+        costs[level], reached[level] = table.step(reached[trie.parent[level]], words[level])
+    return costs, reached
 
 
 def renormalized(table: NgramTable) -> NgramTable:
@@ -76,11 +101,7 @@ def mixed(first: NgramTable, second: NgramTable, weight: float) -> NgramTable:
         theirs = np.full(len(vocabulary), table.trie.vocabulary.unknown)
         theirs[ids] = np.arange(len(ids))
         knows = np.isin(np.arange(len(vocabulary)), ids)
-        reached = np.zeros(len(trie), np.int32)  # each n-gram's longest suffix in this model
-        for level in map(trie.level, range(1, trie.order + 1)):
-            words = trie.word[level]
-            costs, reached[level] = table.step(reached[trie.parent[level]], theirs[words])
-            probability[level] += share * knows[words] * np.exp(-costs)
+        probability += share * knows[trie.word] * np.exp(-_ask(table, trie, theirs[trie.word])[0])
     with np.errstate(divide="ignore"):
         cost = (0 - np.log(probability)).astype(np.float32)
     cost[0], cost[vocabulary.unknown] = 0, min(cost[vocabulary.unknown], UNLISTED)

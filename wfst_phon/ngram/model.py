@@ -17,7 +17,7 @@ from wfst_phon.fst.stage import Stage
 from wfst_phon.ngram.arpa import read_table, write_table
 from wfst_phon.ngram.compilation import compile_table
 from wfst_phon.ngram.counting import count
-from wfst_phon.ngram.editing import mixed, pruned
+from wfst_phon.ngram.editing import completed, mixed, pruned
 from wfst_phon.ngram.estimation import estimate
 from wfst_phon.ngram.scores import Perplexity, WordScores
 from wfst_phon.ngram.smoothing import Smoothing
@@ -40,7 +40,7 @@ class NgramModel(Stage, Saved):
     kind = "ngram"
 
     def __init__(self, table: NgramTable, settings: dict[str, Any]) -> None:
-        self.table, self._settings = table, settings
+        self.table, self._settings = completed(table), settings
 
     @classmethod
     def train(

@@ -52,7 +52,7 @@ class WordScores:
     @property
     def lengths(self) -> np.ndarray:
         """Of the n-gram that gave each cost."""
-        return np.searchsorted(self._trie.levels, self._nodes, "right") - 1
+        return self._trie.lengths(self._nodes)
 
     @property
     def is_unknown(self) -> np.ndarray:

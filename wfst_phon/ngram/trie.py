@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from wfst_phon.core.arrays import distinct_rows
 from wfst_phon.ngram.lookup import find_prefixes, scratch, step
 from wfst_phon.ngram.vocabulary import Vocabulary
 
@@ -98,6 +99,12 @@ class Trie:
             table[:, column], nodes = self.word[nodes], self.parent[nodes]
         return table
 
+    def tables(self) -> list[np.ndarray]:
+        return [self.rows(length) for length in range(1, self.order + 1)]
+
+    def lengths(self, nodes: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.levels, nodes, "right") - 1
+
     def select(self, wanted: np.ndarray, order: int | None = None) -> tuple["Trie", np.ndarray]:
         """The wanted nodes up to `order`, with prefixes and unigrams; and their old numbers."""
         order = order or self.order
@@ -130,6 +137,15 @@ class Trie:
         lengths = range(1, self.order + 1)
         shorter = (self.suffix[self.level(n)].max(initial=0) < levels[n] for n in lengths)
         return bool(rising.all() and all(shorter))
+
+
+def with_parts(ngrams: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each order's table, followed by the prefixes and suffixes of the order above."""
+    tables = list(ngrams)
+    for n in reversed(range(1, len(tables))):
+        parts = np.concatenate([tables[n][:, 1:], tables[n][:, :-1]])
+        tables[n - 1] = np.concatenate([tables[n - 1], parts[distinct_rows(parts.T)[0]]])
+    return tables
 
 
 def _distinct_pairs(
