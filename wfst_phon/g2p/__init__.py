@@ -1,0 +1,1 @@
+"""Grapheme-to-phoneme conversion, built from the aligner, n-gram models and the cascade."""
