@@ -12,6 +12,7 @@ from wfst_phon.cli.streaming import Text, stream, text_lines
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import Choices
+from wfst_phon.core.errors import log
 from wfst_phon.core.files import display_name
 from wfst_phon.formats import srilm
 from wfst_phon.formats.text import Block, read_blocks
@@ -35,6 +36,8 @@ class Tagger:
         path = flags.text_map if self.hidden else flags.map
         entries = srilm.read_map(path, flags.logmap) if path else []
         self.entries = [(srilm.fold(word) if flags.tolower else word, row) for word, row in entries]
+        if path and not self.entries:
+            log.warning(f"{display_name(path)} is empty")
         self.source: HiddenEvents | WordMap
         if self.hidden:
             rows = [row or self._all_events for _, row in self.entries] or [self._all_events]
@@ -50,6 +53,8 @@ class Tagger:
     def _all_events(self) -> srilm.Alternatives:
         path = self.flags.hidden_vocab
         events = srilm.read_vocabulary(path, self.flags.tolower) if path else []
+        if path and not events:
+            log.warning(f"{display_name(path)} is empty, so nothing is inserted")
         return dict.fromkeys([*events, NO_EVENT], 0.0)
 
     def run(self) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows, offsets_of
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.errors import excerpt
+from wfst_phon.core.errors import excerpt, log
 from wfst_phon.core.files import FilePath, open_output
 from wfst_phon.core.splitting import code_points
 from wfst_phon.core.symbols import nfc
@@ -58,7 +58,10 @@ def parse_lines(block: Block, lower: bool = False, escape: str | None = None) ->
     escaped = (
         {row: block.text[starts[row] : ends[row]] for row in beginning(escape)} if escape else {}
     )
-    if any(space in text for space in _OTHER_SPACES):
+    if spaces := [space for space in _OTHER_SPACES if space in text]:
+        log.warning(
+            f"{block.source}: U+{ord(spaces[0]):04X} is read as part of a word, not as a space"
+        )
         tokens = Batch.of(map(_TOKEN.findall, text.split("\n")[:-1]))
     else:
         tokens = Batch.from_spans(text, points, starts, ends, "space")
