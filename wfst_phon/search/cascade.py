@@ -24,6 +24,7 @@ from wfst_phon.search.cascade_records import (
     PRUNED,
     Inputs,
     Scratch,
+    Shape,
 )
 from wfst_phon.search.cascade_sums import sum_lattices
 from wfst_phon.search.cascade_walk import walk
@@ -31,7 +32,7 @@ from wfst_phon.search.chain import NO_LOOKAHEAD, Chain, Lookahead, look_ahead
 
 MAX_BYTES = 4e9  # for searching one line
 TOO_LARGE, DIVERGES = 5, 6  # two more ways in which a line may end
-_CROWD = 1000
+_CROWD, _NO_CROWD = 1000, 1 << 62
 
 
 class Best(NamedTuple):
@@ -56,7 +57,7 @@ class Cascade:
         starts, used = np.zeros(len(rows), np.int64), 0
         pending = np.arange(len(rows))
         step, work = np.ones(len(rows)), np.zeros(len(rows))
-        crowd = _CROWD if beam == np.inf else -1
+        crowd = _CROWD if beam == np.inf else _NO_CROWD
         while len(pending):
             some = lines[pending]
             parts += [data.copy() for _, data in self._walk(inputs, some, chosen, False, crowd)]
@@ -67,15 +68,15 @@ class Cascade:
                 break
             if beam < np.inf:
                 lines["beam"][pending] = 2 * lines["beam"][pending] + 1
-            elif crowd > 0 and len(self.lookahead.onward):
+            elif crowd == _CROWD and len(self.lookahead.onward):
                 lines["limit"][pending] = self._floors(inputs, rows[pending]) + 1.001
             else:  # a step that did not double the work was too short to matter
                 step[pending] *= np.where(lines["nodes"][pending] < 2 * work[pending], 2, 1)
                 work[pending] = lines["nodes"][pending]
                 lines["limit"][pending] += step[pending]
-            crowd = -1
+            crowd = _NO_CROWD
         outputs = np.concatenate([np.empty(0, np.uint32), *parts])
-        if crowd > 0:
+        if crowd == _CROWD:
             return Best(lines, outputs, offsets_of(lines["size"]), chosen)
         bounds = np.stack([starts, starts + lines["size"]], axis=1).ravel()
         return Best(lines, *take_rows(outputs, bounds, 2 * np.arange(len(rows))), chosen)
@@ -103,7 +104,7 @@ class Cascade:
         self, inputs: Inputs, lines: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields some of `lines`, filled in, with their edges end to end; valid until the next."""
-        return self._walk(inputs, lines, np.empty(0, np.int64), True, -1)
+        return self._walk(inputs, lines, np.empty(0, np.int64), True, _NO_CROWD)
 
     def _rest(self, inputs: Inputs) -> np.ndarray:
         """For each position, a lower bound on the cost of reading the rest of its line."""
@@ -141,16 +142,16 @@ class Cascade:
             NODES_FULL: min(8 * options, int(MAX_BYTES / 100)) + (1 << 13),
             EDGES_FULL: lattice * (min(16 * options, int(MAX_BYTES / 100)) + (1 << 15)),
         }
-        words = (0,) * len(self.chain.start)
+        shape = Shape((0,) * len(chain.start), len(chain.stages), lattice, len(onward) > 0)
         scratch = Scratch.sized(self.chain, *room.values())
         while len(lines):
-            done, full = walk(chain, words, inputs, onward, rest, crowd, lines, chosen, scratch)
+            done, full = walk(chain, shape, scratch, onward, inputs, rest, crowd, lines, chosen)
             if done:
                 size = lines["size"][:done].sum()
                 yield lines[:done], (scratch.edges if lattice else scratch.outputs)[:size]
             elif full:
                 larger = room | {full: room[full] * (4 if room[full] < 1 << 22 else 2)}
-                each = 16 * len(words) + 37, NODE.itemsize, EDGE.itemsize
+                each = 16 * len(chain.start) + 37, NODE.itemsize, EDGE.itemsize
                 if np.dot(each, list(larger.values())) > MAX_BYTES:
                     lines[:1][["status", "cost", "size"]], done = (TOO_LARGE, np.inf, 0), 1
                 else:

@@ -42,6 +42,34 @@ _LEVEL = np.dtype(
 )
 
 
+# The layer that is being filled, and what else the walk keeps track of.
+_LAYER = np.dtype(
+    [
+        ("at", np.int64),  # its place in `keys` and `costs`
+        ("node", np.int64),  # the number of its first node
+        ("size", np.int64),
+        ("serial", np.int64),  # of its first state
+        ("waiting", np.int64),  # how many states have been queued
+        ("least", np.float64),
+        ("ceiling", np.float64),  # dearer moves are pruned
+        ("beam", np.float64),
+        ("pruned", np.int64),
+        ("skips", np.int64),  # whether the line has empty options
+        ("written", np.int64),
+        ("full", np.int64),
+    ]
+)
+
+
+class Shape(NamedTuple):
+    """What kind of search it is."""
+
+    words: tuple  # as long as a search state, which makes that length a constant to the compiler
+    stages: int
+    lattice: bool
+    bounded: bool
+
+
 class Inputs(NamedTuple):
     """Line n has the positions `lines[n]:lines[n + 1]`, and position p the options likewise."""
 
@@ -53,6 +81,7 @@ class Inputs(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    layer: np.ndarray
     keys: np.ndarray  # two layers of search states
     costs: np.ndarray
     queue: np.ndarray
@@ -68,6 +97,7 @@ class Scratch(NamedTuple):
     def sized(cls, chain: Chain, layer: int, nodes: int, edges: int) -> "Scratch":
         words, stages = len(chain.start), len(chain.stages)
         return cls(
+            np.empty(1, _LAYER),
             np.empty((2 * layer, words), np.uint64),
             np.empty(2 * layer),
             np.empty(layer, np.uint32),

@@ -26,6 +26,7 @@ from wfst_phon.search.cascade_records import (
     SILENT,
     Inputs,
     Scratch,
+    Shape,
 )
 from wfst_phon.search.chain import COPY, Chain
 
@@ -64,277 +65,310 @@ def _state(chain: Chain, keys: np.ndarray, row: int, k: int) -> int:
 
 @helper
 def _label(chain: Chain, k: int, symbol: int) -> int:
-    if k == len(chain.stages):
-        return 0
     known = symbol < chain.labels.shape[1]
     return chain.labels[u(k), u(symbol)] if known else chain.stages[u(k)].unknown
 
 
 @helper
-def _wanted(chain: Chain, moved: np.ndarray, k: int) -> Any:
-    """The bits of the labels that the stage after k may read, epsilon's included."""
-    if k + 1 == len(chain.stages):
-        return u(1)
-    state = chain.states[u(chain.stages[u(k + 1)].base + _state(chain, moved, k, k + 1))]
-    return state.labels | u(1) if state.failure < 0 else ~u(0)
+def _copy(source: np.ndarray, row: int, target: np.ndarray, to: int, shape: Shape) -> None:
+    for word in range(len(shape.words)):
+        target[u(to), word] = source[u(row), word]
+
+
+@helper
+def _enter(
+    chain: Chain, shape: Shape, s: Scratch, onward: np.ndarray, k: int, symbol: int, cost: float
+) -> None:
+    """Finds the arcs that stage k has for `symbol`, in the search state `moved[k]`."""
+    level, base, state = s.levels[u(k)], chain.stages[u(k)].base, _state(chain, s.moved, k, k)
+    level.symbol, level.label, level.cost = symbol, _label(chain, k, symbol), cost
+    if symbol:
+        level.at, level.end, failing = _matching(chain, base, state, level.label)
+        level.cost += failing
+    else:
+        here = chain.states[u(base + state)]
+        level.at, level.end = here.first, here.real
+    if shape.bounded:
+        level.cost -= onward[u(base + state)]
+    if k + 1 < shape.stages:
+        after = chain.states[u(chain.stages[u(k + 1)].base + _state(chain, s.moved, k, k + 1))]
+        level.wanted = after.labels | u(1) if after.failure < 0 else ~u(0)
+
+
+@helper
+def _next_arc(
+    chain: Chain, shape: Shape, s: Scratch, onward: np.ndarray, layer: Any, k: int, top: int
+) -> tuple[int, int, float]:
+    """Takes an untried arc from the latest stage that has one, between `top` and k.
+
+    Returns the stage after it, or -1 if there is none; what the arc writes; and the cost so far.
+    """
+    while k >= top:
+        level, stage = s.levels[u(k)], chain.stages[u(k)]
+        if level.at == level.end or chain.arcs[u(level.at)].input != level.label:
+            k -= 1
+            continue
+        arc = chain.arcs[u(level.at)]
+        level.at += 1
+        cost = level.cost + arc.weight
+        if shape.bounded:
+            cost += onward[u(stage.base + arc.target)]
+            if cost > layer.ceiling:  # and so are the arcs after it
+                layer.pruned |= cost < np.inf
+                k -= 1
+                continue
+        symbol = level.symbol if arc.output == COPY else i64(arc.output)
+        if k + 1 < shape.stages and not level.wanted >> u(_label(chain, k + 1, symbol) & 63) & u(1):
+            continue
+        flag = shape.lattice and not level.symbol and (layer.skips | stage.needs_flag) != 0
+        _copy(s.moved, k, s.moved, k + 1, shape)
+        kept = s.moved[u(k), stage.word] & ~(stage.mask << stage.shift)
+        s.moved[u(k + 1), stage.word] = kept | (u(arc.target) << u(1) | u(flag)) << stage.shift
+        return k + 1, symbol, cost
+    return -1, 0, 0.0
+
+
+@helper
+def _must_wait(chain: Chain, shape: Shape, s: Scratch, k: int) -> bool:
+    """Whether a move that stops short of stage k finds a flag raised there or later."""
+    raised = u(0)
+    for word in range(len(shape.words)):
+        raised |= s.moved[u(k), word] & chain.flags[u(k), word]
+    return raised != 0
+
+
+@helper
+def _place(shape: Shape, s: Scratch, layer: Any, k: int) -> int:
+    """Where the layer has the search state `moved[k]`; added if it is new."""
+    digest, mask = u(0), u(len(s.table) - 1)
+    for word in range(len(shape.words)):
+        key = s.moved[u(k), word]
+        digest = (digest ^ key ^ key >> u(29)) * u(0x9E3779B97F4A7C15)
+    slot = digest >> u(34) & mask
+    while s.table[slot] >= layer.serial:
+        place, same = s.table[slot] - layer.serial, True
+        for word in range(len(shape.words)):
+            same &= s.keys[u(layer.at + place), word] == s.moved[u(k), word]
+        if same:
+            return place
+        slot = (slot + u(1)) & mask
+    place = layer.size
+    if place == len(s.queue) or layer.node + place + 1 >= len(s.nodes):
+        layer.full = LAYER_FULL if place == len(s.queue) else NODES_FULL
+        return -1
+    s.table[slot], layer.size = layer.serial + place, place + 1
+    _copy(s.moved, k, s.keys, layer.at + place, shape)
+    s.costs[u(layer.at + place)], s.queued[u(place)] = np.inf, False
+    return place
+
+
+@helper
+def _add_edge(
+    s: Scratch, layer: Any, source: int, target: int, output: int, option: int, weight: float
+) -> None:
+    if layer.written == len(s.edges):
+        layer.full = EDGES_FULL
+        return
+    edge = s.edges[u(layer.written)]
+    edge.source, edge.target, edge.weight = source, target, weight
+    edge.output, edge.option = output, option
+    layer.written += 1
+
+
+@helper
+def _expand(
+    chain: Chain, shape: Shape, s: Scratch, onward: np.ndarray, layer: Any, phase: int, row: int,
+    node: int, top: int, option: int, symbol: int, cost: float,
+) -> None:  # fmt: skip
+    """Makes every move from `keys[row]` that begins at stage `top` with this option or symbol."""
+    _copy(s.keys, row, s.moved, top, shape)
+    k, goes_on = top, symbol != 0 or option == SILENT
+    while k >= 0:
+        if goes_on and k < shape.stages:
+            _enter(chain, shape, s, onward, k, symbol, cost)
+            k += 1
+        elif cost > layer.ceiling or not cost < np.inf:
+            layer.pruned |= cost < np.inf
+        elif not (shape.lattice and _must_wait(chain, shape, s, k)):
+            place = _place(shape, s, layer, k)
+            if place < 0:
+                return
+            if cost < s.costs[u(layer.at + place)]:
+                s.costs[u(layer.at + place)], way = cost, s.nodes[u(layer.node + place)]
+                way.back, way.output, way.option = node, symbol, option
+                layer.least = min(layer.least, cost)
+                layer.ceiling = min(layer.ceiling, cost + layer.beam)
+                if phase == _SETTLE and not s.queued[u(place)]:
+                    s.queue[u(layer.waiting & len(s.queue) - 1)], s.queued[u(place)] = place, True
+                    layer.waiting += 1
+            if shape.lattice and phase != _SETTLE:
+                _add_edge(
+                    s, layer, node, layer.node + place, symbol, option, cost - s.costs[u(row)]
+                )
+        k, symbol, cost = _next_arc(chain, shape, s, onward, layer, k - 1, top)
+        goes_on = symbol != 0
+
+
+@helper
+def _has_cycle(s: Scratch, layer: Any, node: int) -> bool:
+    """Whether the best ways into a node run in a circle, which can only be a negative one."""
+    for _ in range(layer.size):
+        node = s.nodes[node].back if node >= layer.node else -1
+    return node >= layer.node
+
+
+@helper
+def _advance(
+    chain: Chain, shape: Shape, s: Scratch, onward: np.ndarray, layer: Any, inputs: Inputs,
+    phase: int, position: int, limit: float, crowd: int,
+) -> int:  # fmt: skip
+    """Expands each state of the layer: within it or, to read a position, into the next one."""
+    at, first, count, too_dear = layer.at, layer.node, layer.size, layer.least + layer.beam
+    low, high, turn, check = 0, shape.stages, 0, 4 * count
+    layer.waiting = count
+    if phase == _SETTLE:
+        for place in range(count):
+            s.queue[place], s.queued[place] = place, True
+    elif phase == _READ:
+        low, high = inputs.positions[position], inputs.positions[position + 1]
+        layer.at, layer.node, layer.size = len(s.queue) - at, first + count, 0
+        layer.serial, layer.least = layer.serial + count, np.inf
+    layer.ceiling = min(limit, layer.least + layer.beam)
+    while turn < layer.waiting and not layer.full:
+        place, turn = turn, turn + 1
+        if phase == _SETTLE:
+            place = i64(s.queue[u(place & len(s.queue) - 1)])
+            s.queued[u(place)] = False
+            if turn > check:
+                check *= 2
+                if _has_cycle(s, layer, first + place):
+                    return NEGATIVE_CYCLE
+        before = s.costs[u(at + place)]
+        layer.pruned |= before > too_dear
+        for choice in range(low, high if before <= too_dear else low):
+            top, option, symbol, cost = choice, SILENT, 0, before
+            if phase == _READ:
+                top, option, symbol = 0, choice, inputs.symbols[inputs.ids[u(choice)]]
+                cost += inputs.costs[u(choice)]
+            elif not chain.stages[u(choice)].has_epsilons:
+                continue
+            _expand(
+                chain,
+                shape,
+                s,
+                onward,
+                layer,
+                phase,
+                at + place,
+                first + place,
+                top,
+                option,
+                symbol,
+                cost,
+            )
+        if layer.size > crowd:
+            return CROWDED
+    return FOUND
+
+
+@helper
+def _end(
+    chain: Chain, shape: Shape, s: Scratch, onward: np.ndarray, layer: Any, line: Any, origin: float
+) -> int:
+    """Sets the line's cost, and returns the node in which its best path ends, or -1."""
+    winner = -1
+    for place in range(layer.size):
+        cost, node = 0.0, layer.node + place
+        for k in range(shape.stages):
+            state = chain.stages[k].base + _state(chain, s.keys, layer.at + place, k)
+            cost += chain.states[state].final - (onward[state] if shape.bounded else 0)
+        total = s.costs[layer.at + place] + cost
+        if total > line.limit:
+            layer.pruned |= cost < np.inf
+        elif total < np.inf:
+            if total < line.cost:
+                line.cost, winner = total, node
+            if shape.lattice:
+                _add_edge(
+                    s, layer, node, layer.node + layer.size, i64(0), i64(ENDING), cost + origin
+                )
+    return winner
 
 
 @kernel
 def walk(
     chain: Chain,
-    words: tuple,
-    inputs: Inputs,
+    shape: Shape,
+    s: Scratch,
     onward: np.ndarray,
+    inputs: Inputs,
     rest: np.ndarray,
     crowd: int,
     lines: np.ndarray,
     chosen: np.ndarray,
-    scratch: Scratch,
 ) -> tuple[int, int]:
     """Searches `lines` in order. Returns how many are done, and what is full, if anything.
 
-    Writes best paths to `scratch.outputs` and `chosen`, or lattices to `scratch.edges`. `words` is
-    as long as a search state, which makes that length a constant. If `onward` is given, costs in
-    the layers include it, so that no move lowers them; `rest` bounds the cost of the input from
-    each position on. A line gives up when a layer passes `crowd` states.
+    Writes best paths to `s.outputs` and `chosen`, or lattices to `s.edges`. In a bounded search,
+    costs in the layers include `onward`, so that no move lowers them. `rest`, unless it is empty,
+    bounds the cost of the input from each position on. A layer of `crowd` states ends a line.
     """
-    keys, costs, queue, queued, table, levels, moved, nodes, edges, outputs = scratch
-    stages, arcs, known = chain.stages, chain.arcs, chain.labels.shape[1]
-    depth, room, lattice, bounded = len(stages), len(queue), len(edges) > 0, len(onward) > 0
-    epsilons = False
-    for k in range(depth):
-        epsilons |= stages[k].has_epsilons != 0
-    for slot in range(len(table)):
-        table[slot] = -1
-    serial = written = work = 0
+    layer, epsilons, work = s.layer[0], False, 0
+    for k in range(shape.stages):
+        epsilons |= chain.stages[k].has_epsilons != 0
+    for slot in range(len(s.table)):
+        s.table[slot] = -1
+    layer.serial = layer.written = layer.full = 0
     for number in range(len(lines)):
-        if work > 1 << 22:
-            return number, 0
-        line, began = lines[number], written
+        line, began = lines[number], layer.written
         first, last = inputs.lines[line.row], inputs.lines[line.row + 1]
-        skips = False
-        if lattice and epsilons:
+        layer.at = layer.node = layer.size = layer.skips = layer.pruned = 0
+        layer.serial, layer.beam = layer.serial + len(s.queue), line.beam
+        if shape.lattice and epsilons:
             for option in range(inputs.positions[first], inputs.positions[last]):
-                skips |= inputs.ids[option] == 0
+                layer.skips |= inputs.ids[option] == 0
+        for word in range(len(shape.words)):
+            s.moved[0, word] = chain.start[word]
+        _place(shape, s, layer, i64(0))
+        origin = 0.0
+        for k in range(shape.stages * shape.bounded):
+            origin += onward[chain.stages[k].base + _state(chain, s.keys, i64(0), k)]
+        s.costs[0], s.nodes[0].back, layer.least = origin, -1, origin
 
-        # The layer being read has `count` states from `old`; they are the nodes from `old_node`.
-        old = old_node = 0
-        count, status, pruned, origin = 1, FOUND, False, 0.0
-        for word in range(len(words)):
-            keys[0, word] = chain.start[word]
-        for k in range(depth if bounded else 0):
-            origin += onward[stages[k].base + _state(chain, keys, i64(0), k)]
-        least = costs[0] = origin
-        nodes[0].back, serial = -1, serial + room
-        table[_slot(table, keys, i64(0), serial, keys, i64(0), words)] = serial
-        position = first
-        while status == FOUND:
-            new, new_node, size = old, old_node, count
-            for phase in range(_SETTLE if epsilons else _READ, _READ + (position < last)):
-                if phase == _RECORD and not lattice:
-                    continue
-                low, high, waiting, turn, check = 0, depth, count, 0, 4 * count
-                too_dear = least + line.beam
-                if phase == _SETTLE:
-                    for node in range(count):
-                        queue[node], queued[node] = node, True
-                elif phase == _READ:
-                    low, high = inputs.positions[position], inputs.positions[position + 1]
-                    new, new_node, size = room - old, old_node + count, 0
-                    serial, least = serial + count, np.inf
-                limit = line.limit
-                if len(rest) and position + (phase == _READ) < last:
-                    limit -= rest[position + (phase == _READ)]
-                ceiling = min(limit, least + line.beam)
-                while turn < waiting and status == FOUND:
-                    node = i64(queue[u(turn & room - 1)]) if phase == _SETTLE else turn
-                    turn += 1
-                    if phase == _SETTLE:
-                        queued[u(node)] = False
-                        if turn > check:  # a cycle among the best ways in must be negative
-                            check, ancestor = 2 * check, old_node + node
-                            for _ in range(size):
-                                ancestor = nodes[ancestor].back if ancestor >= old_node else -1
-                            status = NEGATIVE_CYCLE if ancestor >= old_node else status
-                    before = costs[u(old + node)]
-                    if before > too_dear:
-                        pruned = True
-                        continue
-                    for choice in range(low, high):
-                        top = k = 0 if phase == _READ else choice
-                        option, symbol, cost = SILENT, 0, before
-                        if phase == _READ:
-                            option, symbol = choice, inputs.symbols[inputs.ids[u(choice)]]
-                            cost += inputs.costs[u(choice)]
-                        elif not stages[u(k)].has_epsilons:
-                            continue
-                        for word in range(len(words)):
-                            moved[u(k), word] = keys[u(old + node), word]
-                        enter = symbol != 0 or phase != _READ
-                        while True:
-                            # Here `symbol` has reached stage k, in the search state moved[k].
-                            if enter and k < depth:
-                                level, base = levels[u(k)], stages[u(k)].base
-                                state = _state(chain, moved, k, k)
-                                label, level.wanted = (
-                                    _label(chain, k, symbol),
-                                    _wanted(chain, moved, k),
-                                )
-                                if symbol:
-                                    level.at, level.end, extra = _matching(
-                                        chain, base, state, label
-                                    )
-                                else:
-                                    here = chain.states[u(base + state)]
-                                    level.at, level.end, extra, label = (
-                                        here.first,
-                                        here.real,
-                                        0.0,
-                                        0,
-                                    )
-                                level.label, level.symbol = label, symbol
-                                level.cost = (
-                                    cost + extra - (onward[u(base + state)] if bounded else 0)
-                                )
-                                k += 1
-                            elif cost > ceiling or not cost < np.inf:
-                                pruned |= cost < np.inf
-                            elif not (lattice and _must_wait(chain, moved, k, words)):
-                                slot = _slot(table, keys, new, serial, moved, k, words)
-                                target = table[slot] - serial
-                                if target < 0:
-                                    if size == room or new_node + size + 1 >= len(nodes):
-                                        return number, LAYER_FULL if size == room else NODES_FULL
-                                    status = CROWDED if size == crowd else status
-                                    target, table[slot], size = size, serial + size, size + 1
-                                    for word in range(len(words)):
-                                        keys[u(new + target), word] = moved[u(k), word]
-                                    costs[u(new + target)], queued[u(target)] = np.inf, False
-                                if cost < costs[u(new + target)]:
-                                    costs[u(new + target)], least = cost, min(least, cost)
-                                    ceiling = min(limit, least + line.beam)
-                                    way = nodes[u(new_node + target)]
-                                    way.back, way.output, way.option = (
-                                        old_node + node,
-                                        symbol,
-                                        option,
-                                    )
-                                    if phase == _SETTLE and not queued[u(target)]:
-                                        queue[u(waiting & room - 1)], queued[u(target)] = (
-                                            target,
-                                            True,
-                                        )
-                                        waiting += 1
-                                if lattice and phase != _SETTLE:
-                                    if written == len(edges):
-                                        return number, EDGES_FULL
-                                    edge, written = edges[u(written)], written + 1
-                                    edge.source, edge.target = old_node + node, new_node + target
-                                    edge.output, edge.option, edge.weight = (
-                                        symbol,
-                                        option,
-                                        cost - before,
-                                    )
+        position, phase, status = first, _SETTLE if epsilons else _READ, FOUND
+        while (
+            status == FOUND
+            and layer.size
+            and not layer.full
+            and (phase != _READ or position < last)
+        ):
+            ahead = position + (phase == _READ)
+            limit = line.limit - (rest[ahead] if len(rest) and ahead < last else 0)
+            status = _advance(chain, shape, s, onward, layer, inputs, phase, position, limit, crowd)
+            position = ahead if layer.size else position
+            if epsilons:
+                phase = _SETTLE if phase == _READ else phase + 1 if shape.lattice else _READ
 
-                            # Take the next untried arc, from the latest stage that has one.
-                            k -= 1
-                            while k >= top:
-                                level = levels[u(k)]
-                                if level.at == level.end or arcs[u(level.at)].input != level.label:
-                                    k -= 1
-                                    continue
-                                arc, stage = arcs[u(level.at)], stages[u(k)]
-                                level.at += 1
-                                cost = level.cost + arc.weight
-                                if bounded:
-                                    cost += onward[u(stage.base + arc.target)]
-                                    if cost > ceiling:  # and so are the arcs after it
-                                        pruned, k = pruned | (cost < np.inf), k - 1
-                                        continue
-                                symbol = level.symbol if arc.output == COPY else arc.output
-                                if not level.wanted >> u(_label(chain, k + 1, symbol) & 63) & u(1):
-                                    continue
-                                flag = (
-                                    lattice
-                                    and not level.symbol
-                                    and (skips or stage.needs_flag != 0)
-                                )
-                                for word in range(len(words)):
-                                    moved[u(k + 1), word] = moved[u(k), word]
-                                field = (u(arc.target) << u(1) | u(flag)) << stage.shift
-                                kept = moved[u(k), stage.word] & ~(stage.mask << stage.shift)
-                                moved[u(k + 1), stage.word] = kept | field
-                                break
-                            if k < top:
-                                break
-                            k, enter = k + 1, symbol != 0
-                old, old_node, count = new, new_node, size
-            if position == last or count == 0:
-                break
-            position += 1
-
-        best, winner = np.inf, -1
-        for node in range(count if status == FOUND else 0):
-            cost = 0.0
-            for k in range(depth):
-                state = stages[k].base + _state(chain, keys, old + node, k)
-                cost += chain.states[state].final - (onward[state] if bounded else 0)
-            if costs[old + node] + cost > line.limit:
-                pruned |= cost < np.inf
-            elif cost < np.inf:
-                if costs[old + node] + cost < best:
-                    best, winner = costs[old + node] + cost, old_node + node
-                if lattice:
-                    if written == len(edges):
-                        return number, EDGES_FULL
-                    edge, written = edges[written], written + 1
-                    edge.source, edge.target = old_node + node, old_node + count
-                    edge.output, edge.option, edge.weight = 0, ENDING, cost + origin
+        line.cost = np.inf
+        winner = _end(chain, shape, s, onward, layer, line, origin) if status == FOUND else -1
+        line.nodes, line.pruned, line.reached = (
+            layer.node + layer.size + 1,
+            layer.pruned,
+            position - first,
+        )
+        if layer.full or (not shape.lattice and began + line.nodes > len(s.outputs)):
+            return number, layer.full or NODES_FULL
         if winner < 0:
-            written = began
-            status = status if status != FOUND else PRUNED if pruned else NO_PATH
-        elif not lattice:
-            if written + old_node + count > len(outputs):
-                return number, NODES_FULL
-            written = _trace(nodes, winner, inputs, known, last, chosen, outputs, written)
-        line.cost, line.status, line.pruned, line.reached = best, status, pruned, position - first
-        line.nodes, line.size = old_node + count + 1, written - began
-        work += line.nodes
+            layer.written = began
+            status = status if status != FOUND else PRUNED if layer.pruned else NO_PATH
+        elif not shape.lattice:
+            layer.written = _trace(
+                s.nodes, winner, inputs, chain.labels.shape[1], last, chosen, s.outputs, began
+            )
+        line.status, line.size, work = status, layer.written - began, work + line.nodes
+        if work > 1 << 22:
+            return number + 1, 0
     return len(lines), 0
-
-
-@helper
-def _slot(
-    table: np.ndarray,
-    keys: np.ndarray,
-    layer: int,
-    serial: int,
-    key: np.ndarray,
-    row: int,
-    words: tuple,
-) -> Any:
-    """Where the table holds the search state `key[row]`, or has room for it."""
-    digest, mask = u(0), u(len(table) - 1)
-    for word in range(len(words)):
-        digest = (digest ^ key[u(row), word] ^ key[u(row), word] >> u(29)) * u(0x9E3779B97F4A7C15)
-    slot = digest >> u(34) & mask
-    while table[slot] >= serial:
-        same = True
-        for word in range(len(words)):
-            same &= keys[u(layer + table[slot] - serial), word] == key[u(row), word]
-        if same:
-            break
-        slot = (slot + u(1)) & mask
-    return slot
-
-
-@helper
-def _must_wait(chain: Chain, moved: np.ndarray, k: int, words: tuple) -> bool:
-    """Whether a move that stops short of stage k finds a flag raised there or later."""
-    raised = u(0)
-    for word in range(len(words)):
-        raised |= moved[u(k), word] & chain.flags[u(k), word]
-    return raised != 0
 
 
 @helper
