@@ -23,12 +23,21 @@ _HOMES = {
     "NgramModel": "ngram.model",
     "Pairs": "core.pairs",
     "Pipeline": "fst.pipeline",
+    "Pronouncer": "g2p.model",
     "Recognizer": "recognition.model",
+    "Segment": "formats.tiers",
+    "Tier": "formats.tiers",
+    "align_timed": "timed.alignment",
+    "draw_timed": "timed.picture",
     "export": "exporting",
+    "learn_timed_costs": "timed.alignment",
     "load": "loading",
+    "paired_tiers": "timed.sources",
     "read_pairs": "formats.pairs",
+    "read_tier": "formats.labels",
     "score_alignments": "edit.evaluation",
     "score_recognition": "recognition.evaluation",
+    "summarize_timed": "timed.summary",
 }
 __all__ = list(_HOMES)
 
@@ -43,11 +52,15 @@ if TYPE_CHECKING:
     from wfst_phon.edit.matches import Matches as Matches
     from wfst_phon.edit.model import EditModel as EditModel
     from wfst_phon.exporting import export as export
+    from wfst_phon.formats.labels import read_tier as read_tier
     from wfst_phon.formats.pairs import read_pairs as read_pairs
+    from wfst_phon.formats.tiers import Segment as Segment
+    from wfst_phon.formats.tiers import Tier as Tier
     from wfst_phon.fst.arrays import FstArrays as FstArrays
     from wfst_phon.fst.decoder import Hypothesis as Hypothesis
     from wfst_phon.fst.machine import Machine as Machine
     from wfst_phon.fst.pipeline import Pipeline as Pipeline
+    from wfst_phon.g2p.model import Pronouncer as Pronouncer
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
     from wfst_phon.ngram.model import NgramModel as NgramModel
@@ -55,6 +68,11 @@ if TYPE_CHECKING:
     from wfst_phon.recognition.evaluation import score_recognition as score_recognition
     from wfst_phon.recognition.model import Guess as Guess
     from wfst_phon.recognition.model import Recognizer as Recognizer
+    from wfst_phon.timed.alignment import align_timed as align_timed
+    from wfst_phon.timed.alignment import learn_timed_costs as learn_timed_costs
+    from wfst_phon.timed.picture import draw_timed as draw_timed
+    from wfst_phon.timed.sources import paired_tiers as paired_tiers
+    from wfst_phon.timed.summary import summarize_timed as summarize_timed
 
 
 def __getattr__(name: str) -> Any:

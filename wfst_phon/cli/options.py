@@ -20,6 +20,9 @@ class Number(click.FloatRange):
             self.fail(f"{value} is not a finite number", param, ctx)
         return number
 
+    def _describe_range(self) -> str:
+        return "" if self.min is None else super()._describe_range()
+
 
 def decoded(argument: str) -> str:
     """Under the C locale, Python leaves the bytes of an argument undecoded."""

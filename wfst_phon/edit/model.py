@@ -30,6 +30,7 @@ from wfst_phon.edit.perma import Counting, learn_costs, without_symbol
 from wfst_phon.edit.single import SinglePairs
 from wfst_phon.formats.costs import Edit, middle, read_cost_table, write_cost_table
 from wfst_phon.fst.arrays import FstArrays
+from wfst_phon.fst.stage import Stage
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.search.edit_weights import UNIT, EditWeights, is_sound, unpack_keys
 from wfst_phon.search.pair import IndexedWeights, PairSearch
@@ -37,7 +38,7 @@ from wfst_phon.search.pair import IndexedWeights, PairSearch
 MAX_TABLE = 50_000_000
 
 
-class EditModel(Saved):
+class EditModel(Stage, Saved):
     """Costs for substituting, deleting and inserting symbols. Immutable and picklable.
 
     Make one with `train`, `from_costs`, `read_costs` or `wfst_phon.load`. In every method, a side
@@ -46,6 +47,7 @@ class EditModel(Saved):
     """
 
     kind = "edit"
+    flexible = True
 
     def __init__(self, alphabets: Alphabets, weights: EditWeights, facts: dict[str, Any]) -> None:
         self._alphabets, self._weights, self._facts = alphabets, weights, facts
@@ -295,9 +297,9 @@ class EditModel(Saved):
         ranked = sorted(symbols, key=lambda symbol: -uses[self._alphabets.table.ids.get(symbol)])
         return sorted(ranked[:MAX_SIDE])
 
-    def to_fst(self, **options: Any) -> Any:
+    def to_fst(self, *, arc_type: str = "standard", exact: bool = True, **limits: Any) -> Any:
         """The model as a `pynini.Fst` with symbol tables. Takes the options of `to_arrays`."""
-        return self.to_arrays(**options).to_fst()
+        return self.to_arrays(arc_type=arc_type, **limits).to_fst()
 
     def to_arrays(
         self,

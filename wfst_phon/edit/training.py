@@ -153,7 +153,7 @@ def _frequencies(batch: Batch, counts: np.ndarray) -> dict[str, float]:
 def _alphabets(v: dict[str, float], w: dict[str, float], merge: bool) -> Alphabets:
     """Where the sides mostly share their symbols, one seen on either is known on both."""
     shared = sum(count + w[symbol] for symbol, count in v.items() if symbol in w)
-    if merge or 2 * shared > sum(v.values()) + sum(w.values()):
+    if merge or shared > 0.8 * (sum(v.values()) + sum(w.values())):
         v = w = v | w
     return Alphabets(v, w)
 

@@ -39,13 +39,13 @@ def read_cost_table(path: FilePath) -> CostTable:
     source = display_name(path)
     costs: dict[Edit, float] = {}
     named: dict[str, float] = {}
-    width = 1
+    width, headings = 1, []
     for place, line in enumerate(field_lines(path, range(2, 4)), 1):
         fields = _without_comment(nfc(line))
         if not fields:
             continue
         if place <= 5 and not (costs or named) and _is_heading(fields):
-            log.warning(f"{source}, line {place}: skipping a title or header")
+            headings.append(place)
             continue
         try:
             cost = _cost(fields)
@@ -60,6 +60,8 @@ def read_cost_table(path: FilePath) -> CostTable:
             raise line_error(source, place, str(error)) from None
     if not (costs or named):
         raise Error(f"{source} holds no costs")
+    for place in headings:
+        log.warning(f"{source}, line {place}: skipping a title or header")
     return CostTable(costs, **named)
 
 

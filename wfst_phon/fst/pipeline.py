@@ -11,29 +11,20 @@ from wfst_phon.fst.algebra import inverted, scaled
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.stage import Stage
 
-__all__ = ["Pipeline", "Stage"]
-
 
 class _Part(NamedTuple):
     stage: Any
     inverted: bool = False
     weight: float = 1.0
 
-    @property
-    def flexible(self) -> bool:
-        """An edit model prices any symbol, so it takes its alphabets from its neighbours."""
-        return hasattr(self.stage, "cost_table")
-
     def machines(
         self, reads: list[str] | None = None, writes: list[str] | None = None
     ) -> list[Machine]:
-        if self.flexible:
+        if self.stage.flexible:
             inputs, outputs = (writes, reads) if self.inverted else (reads, writes)
             found = [Machine(self.stage.to_arrays(inputs=inputs, outputs=outputs))]
-        elif isinstance(self.stage, Stage):
-            found = self.stage.machines()
         else:
-            found = [Machine(self.stage.to_arrays())]
+            found = self.stage.machines()
         if self.inverted:
             found = [inverted(machine) for machine in reversed(found)]
         return [scaled(machine, self.weight) for machine in found]
@@ -54,7 +45,7 @@ class Pipeline(Stage, Saved):
                 self._parts += stage._parts
             elif isinstance(stage, _Part):
                 self._parts.append(stage)
-            elif isinstance(stage, Stage) or hasattr(stage, "to_arrays"):
+            elif isinstance(stage, Stage):
                 self._parts.append(_Part(stage))
             elif hasattr(stage, "arc_type"):
                 self._parts.append(_Part(Machine.from_fst(stage)))
@@ -76,14 +67,17 @@ class Pipeline(Stage, Saved):
 
     @cached_property
     def _machines(self) -> list[Machine]:
-        found = [[] if part.flexible else part.machines() for part in self._parts]
+        found = [[] if part.stage.flexible else part.machines() for part in self._parts]
         for n, part in enumerate(self._parts):
-            if part.flexible:
+            if part.stage.flexible:
                 own = [part.stage.inputs, part.stage.outputs][:: -1 if part.inverted else 1]
                 before = found[n - 1][-1] if n else None
                 after = found[n + 1][0] if n + 1 < len(found) and found[n + 1] else None
-                sides = _fitted(own[0], before, "output"), _fitted(own[1], after, "input")
-                found[n] = part.machines(*sides)
+                reads, writes = _fitted(own[0], before, "output"), _fitted(own[1], after, "input")
+                if writes is not None and before is None:
+                    # A symbol that it knows only as an output is priced, as in `find`, not copied.
+                    reads = [*own[0], *({*own[1]} & {*writes})]
+                found[n] = part.machines(reads, writes)
         for n in range(1, len(found)):
             left, right = found[n - 1][-1], found[n][0]
             if left.tokens == right.tokens == "symbols":
@@ -132,7 +126,7 @@ def _names(machine: Machine, side: str) -> list[str]:
 
 
 def _known(part: _Part, machine: Machine, side: str) -> list[str]:
-    if not part.flexible:
+    if not part.stage.flexible:
         return _names(machine, side)
     if part.stage.info().get("method") == "given costs":  # its default suits any symbol
         return []

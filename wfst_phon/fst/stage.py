@@ -20,6 +20,9 @@ class Stage:
     for alternatives. Their options are `split`, `beam` (default: exact), `engine` and `jobs`.
     """
 
+    # Whether it prices any symbol, and so takes on its neighbours' through `to_arrays`.
+    flexible = False
+
     def machines(self) -> list["Machine"]:
         from wfst_phon.fst.machine import Machine
 

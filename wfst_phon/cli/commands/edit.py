@@ -14,19 +14,12 @@ def given_costs(model: str | None, cost: float | None) -> "EditModel":
     """The model that `-m` or `--cost` names; with neither, Levenshtein's."""
     if model is not None and cost is not None:
         raise click.UsageError("give either --model or --cost")
-    from wfst_phon.core.errors import Error
-    from wfst_phon.core.model_file import is_model_file
     from wfst_phon.edit.model import EditModel
     from wfst_phon.loading import load
 
     if model is None:
         return EditModel.from_costs(default=1 if cost is None else cost)
-    if is_model_file(model):
-        return load(model, "edit", "channel")
-    try:
-        return EditModel.read_costs(model)
-    except Error as error:
-        raise Error(f"{error} (not a wfst-phon model, so read as a cost file)") from None
+    return load(model, "edit", "channel")
 
 
 def with_roles(edits: "EditModel", joker: str | None, boundary: str | None) -> "EditModel":
