@@ -1,19 +1,21 @@
 """N-gram training, loading, scoring and tagging, beside KenLM.
 
 Needs KenLM's `lmplz`, `build_binary` and `query` on the PATH, its Python module, and the corpora in
-WFST_PHON_CORPORA.
+WFST_PHON_CORPORA. Times are processor time on one core, which spares KenLM its waits for the disk.
 """
 
 import gzip
 import os
 import re
+import resource
 import shlex
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
 import kenlm
-from common import best_time, heading, ours, row, run, write_lines
+from common import COMMAND, Run, heading, row, run, write_lines
 
 from wfst_phon.loading import load
 from wfst_phon.ngram.model import NgramModel
@@ -34,8 +36,27 @@ def mix(part):
     ]
 
 
+def clock():
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def least_time(job, repeats=5):
+    times = []
+    for _ in range(repeats):
+        began = clock()
+        job()
+        times.append(clock() - began)
+    return min(times)
+
+
 def shell(line, repeats=2):
-    return run(["sh", "-c", line], repeats=repeats)
+    done = []
+    seconds = least_time(lambda: done.append(run(["sh", "-c", line])), repeats)
+    return Run(seconds, done[-1].megabytes)
+
+
+def ours(*arguments, repeats=2):
+    return shell(shlex.join(map(str, [*COMMAND, *arguments])), repeats)
 
 
 def compare(job, mine, theirs, target, megabytes=""):
@@ -60,22 +81,22 @@ def training():
 
 def loading():
     for order in (3, 5):
-        mine = best_time(lambda order=order: NgramModel.read_arpa(f"{order}.arpa"), 2)
-        theirs = best_time(lambda order=order: kenlm.Model(f"{order}.arpa", QUIET), 2)
+        mine = least_time(lambda order=order: NgramModel.read_arpa(f"{order}.arpa"), 2)
+        theirs = least_time(lambda order=order: kenlm.Model(f"{order}.arpa", QUIET), 2)
         compare(f"read a {order}-gram's ARPA file", mine, theirs, "1")
-    mine, theirs = best_time(lambda: load("5.wfst")), best_time(lambda: kenlm.Model("5.bin"))
-    compare("load a saved 5-gram", mine, theirs, "0.3 s")
+    mine = least_time(lambda: load("5.wfst"))
+    row("load a saved 5-gram", f"{mine:.3g} s", "", "", "", "0.3 s")
 
 
 def scoring(lines):
     for order in (3, 5):
         mine, theirs = load(f"{order}.wfst"), kenlm.Model(f"{order}.bin")
         times = (
-            best_time(lambda model=mine: model.score_many(lines), 15),
-            best_time(lambda model=theirs: [*map(model.score, lines)], 15),
+            least_time(lambda model=mine: model.score_many(lines), 15),
+            least_time(lambda model=theirs: [*map(model.score, lines)], 15),
         )
         compare(f"`score_many`, {order}-gram, test text", *times, "2")
-    times = (best_time(lambda m=m: [*map(m.score, lines[:1000])]) for m in (mine, theirs))
+    times = (least_time(lambda m=m: [*map(m.score, lines[:1000])]) for m in (mine, theirs))
     compare("`score`, 5-gram, 1,000 calls", *times, "")
     for name in ("test", "large"):
         done = ours("score", "-m", "3.wfst", f"{name}.txt")
@@ -101,6 +122,7 @@ def tagging(train, large):
     files = {
         "map.txt": [" ".join([word, *own]) for word, own in spellings.items()],
         "marks.txt": MARKS,
+        "one.txt": ["hello"],
         "marked.txt": [" ".join(marked(line)) for line in train],
         "plain.txt": [
             " ".join(w for w in marked(line) if w not in MARKS)
@@ -124,7 +146,7 @@ def tagging(train, large):
         )
     size = sum(len(line.split()) for line in large)
     query = size / shell("query -v summary 3.bin < large.txt", 3).seconds
-    heading("Command", "Words a second", "Peak", "KenLM `query`", "Share", "Target")
+    heading("Command", "Start-up", "Peak", "Words a second", f"Of `query`'s {query:,.0f}", "Target")
     hidden = "hidden-ngram -lm marked.arpa -hidden-vocab marks.txt -text plain.txt"
     disambig = "disambig -lm train.arpa -map map.txt -text lower.txt"
     for line, target in ((hidden, "1/9"), (disambig, "1/5")):
@@ -132,15 +154,12 @@ def tagging(train, large):
             w not in ("<s>", "</s>") for own in files[line.split()[-1]] for w in own.split()
         )
         for more in ("", " -fb"):
-            done = ours("srilm", *shlex.split(f"{line} -order 3 -keep-unk{more}"), repeats=2)
+            flags = f"{line} -order 3 -keep-unk{more}".split()
+            idle = ours("srilm", *flags, "-text", "one.txt").seconds
+            done = ours("srilm", *flags, repeats=1)
             speed = words / done.seconds
-            cells = (
-                f"{speed:,.0f}",
-                f"{done.megabytes:.0f} MB",
-                f"{query:,.0f}",
-                f"1/{query / speed:.1f}",
-            )
-            row(f"`{line.split()[0]}{more}`", *cells, "" if more else target)
+            cells = f"{idle:.2f} s", f"{done.megabytes:.0f} MB", f"{speed:,.0f}"
+            row(f"`{flags[0]}{more}`", *cells, f"1/{query / speed:.1f}", "" if more else target)
 
 
 def main():
