@@ -1,0 +1,1 @@
+"""Syllabification: models that insert boundaries into strings of phones."""
