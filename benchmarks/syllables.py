@@ -1,0 +1,76 @@
+"""Syllabification speed beside nltk's legality tokenizer, and training time.
+
+Usage: python benchmarks/syllables.py FOLDER
+"""
+
+import sys
+import tempfile
+import timeit
+from pathlib import Path
+from time import process_time
+
+from common import heading, ours, row, write_lines
+from nltk.tokenize import LegalitySyllableTokenizer
+
+from wfst_phon.formats.syllables import read_nuclei, read_transcriptions, without_boundaries
+from wfst_phon.syllables.model import Syllabifier
+
+METHODS = {
+    "linear": {},
+    "anchored": {"unsupervised": True},
+    "channel": {"method": "channel"},
+    "channel, unsupervised": {"method": "channel", "unsupervised": True},
+    "legality": {"method": "legality"},
+    "sonority": {"method": "sonority"},
+}
+
+
+def cpu_time(job, repeats=5):
+    return min(timeit.repeat(job, timer=process_time, repeat=repeats, number=1))
+
+
+def nltk_job(words, nuclei):
+    """nltk reads characters, so it gets one for each phone, prepared outside the timing."""
+    caseless = (sign for sign in map(chr, range(33, 256)) if sign == sign.lower())
+    letters = dict(zip(words.forms, caseless, strict=False))
+    strings = ["".join(map(letters.get, word)) for word in words]
+    vowels = "".join(letters[phone] for phone in nuclei)
+    tokenizer = LegalitySyllableTokenizer(strings, vowels)
+    return lambda: [tokenizer.tokenize(string) for string in strings]
+
+
+def batches(corpus, words, texts, nuclei):
+    models = {"packaged English": Syllabifier.english()}
+    models |= {name: Syllabifier.train(corpus, **settings) for name, settings in METHODS.items()}
+    peer = nltk_job(words, nuclei)
+    heading("Batch of strings, CPU time", "words/s", "nltk, words/s", "ratio", "target")
+    for name, model in models.items():
+        model.syllabify(texts[0])
+        repeats = 1 if "channel" in name else 5
+        time = cpu_time(lambda model=model: model.syllabify_many(texts, jobs=1), repeats)
+        other = cpu_time(peer)
+        rates = (f"{len(texts) / seconds:,.0f}" for seconds in (time, other))
+        row(name, *rates, f"{other / time:.1f}", 2)
+    one = cpu_time(lambda: [models["linear"].syllabify(text) for text in texts[:2000]]) / 2000
+    row("linear, a call for each word", f"{1 / one:,.0f}", "", "", "")
+
+
+def commands(path, texts, folder):
+    heading("Command, one core", "seconds", "MB", "target")
+    for lines in (texts[:1], texts * 12):
+        seconds, megabytes = ours("syllabify", write_lines(folder / "in.txt", lines))
+        row(f"syllabify, {len(lines):,} lines", f"{seconds:.2f}", f"{megabytes:.0f}", "")
+    for name, settings in METHODS.items():
+        flags = [f"--{key}" + f"={value}" * (value is not True) for key, value in settings.items()]
+        seconds, megabytes = ours("train", "syllables", path, *flags, "-o", folder / "m", repeats=1)
+        row(f"train {name}", f"{seconds:.1f}", f"{megabytes:.0f}", "15 s")
+
+
+if __name__ == "__main__":
+    path = next(Path(sys.argv[1]).glob("en_cmu.train.tsv*"))
+    corpus = read_transcriptions(path)
+    words = without_boundaries(corpus.phones)[0]
+    texts = [" ".join(word) for word in words]
+    batches(corpus, words, texts, read_nuclei(path.with_name("en_cmu.nuclei.txt")))
+    with tempfile.TemporaryDirectory() as folder:
+        commands(path, texts, Path(folder))
