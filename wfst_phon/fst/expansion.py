@@ -78,7 +78,12 @@ def failures_as_arcs(machine: Machine, label: int = 0) -> FstArrays:
     # A final weight that only repeats what backing off gives would count that path twice.
     final = arrays.final.copy()
     inherited = np.isclose(final[states], extra["weight"] + final[extra["target"]], 0, 2e-6)
-    final[states[inherited]] = np.inf
+    dropped = np.zeros(len(final), np.bool_)
+    dropped[states[inherited]] = True
+    # OpenGrm refuses a final state that backs off to one that is not.
+    while dropped[needed := extra["target"][~dropped[states]]].any():
+        dropped[needed] = False
+    final[dropped] = np.inf
     at = arrays.offsets[states + (label > 0)]
     return arrays.with_arcs(
         np.insert(arrays.sources, at, states),
