@@ -1,15 +1,17 @@
 """The decorator that compiles hot loops.
 
 numba's cache does not notice a change to a callee in another file, so kernels that call each other
-share a file. None uses fastmath, which would assume that infinity never occurs.
+share a file where they can. None uses fastmath, which would assume that infinity never occurs.
 """
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import njit, types
 from numba.core import event
+from numba.extending import intrinsic
 
 from wfst_phon.core.errors import log
 
@@ -34,6 +36,21 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """Compiles a function that only kernels call, into its callers."""
     return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, place: Any) -> Any:
+    """In a kernel, asks the processor to begin loading `array[place]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        values = [pointer, *(ir.IntType(32)(flag) for flag in (0, 3, 1))]  # read, keep, data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), values)
+        return context.get_dummy_value()
+
+    return types.void(array, place), emit
 
 
 class _CompileNotice(event.Listener):

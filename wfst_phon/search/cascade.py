@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_phon.core.arrays import offsets_of, take_rows
+from wfst_phon.search.cascade_one import walk_one
 from wfst_phon.search.cascade_records import (
     CROWDED,
     EDGE,
@@ -145,7 +146,10 @@ class Cascade:
         shape = Shape((0,) * len(chain.start), len(chain.stages), lattice, len(onward) > 0)
         scratch = Scratch.sized(self.chain, *room.values())
         while len(lines):
-            done, full = walk(chain, shape, scratch, onward, inputs, rest, crowd, lines, chosen)
+            if prunes or len(chain.stages) > 1 or chain.stages["has_epsilons"][0]:
+                done, full = walk(chain, shape, scratch, onward, inputs, rest, crowd, lines, chosen)
+            else:
+                done, full = walk_one(chain, scratch, inputs, lattice, lines, chosen)
             if done:
                 size = lines["size"][:done].sum()
                 yield lines[:done], (scratch.edges if lattice else scratch.outputs)[:size]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_phon.core.jit import helper, i64, u
 from wfst_phon.search.chain import Chain
 
 # How a line ended.
@@ -109,3 +110,31 @@ class Scratch(NamedTuple):
             np.empty(edges, EDGE),
             np.empty(2 * nodes, np.uint32),
         )
+
+
+@helper
+def trace(
+    nodes: np.ndarray,
+    node: int,
+    inputs: Inputs,
+    known: int,
+    position: int,
+    chosen: np.ndarray,
+    outputs: np.ndarray,
+    start: int,
+) -> int:
+    """Writes a best path. A symbol that comes through unchanged keeps the user's spelling."""
+    end = start
+    while node > 0:
+        way = nodes[u(node)]
+        symbol, node = i64(way.output), i64(way.back)
+        if way.option >= 0:
+            position -= 1
+            chosen[position] = way.option
+            if symbol and symbol == inputs.symbols[inputs.ids[way.option]]:
+                symbol = known + inputs.ids[way.option]
+        outputs[u(end)] = symbol
+        end += symbol != 0
+    for at in range((end - start) // 2):
+        outputs[start + at], outputs[end - 1 - at] = outputs[end - 1 - at], outputs[start + at]
+    return end

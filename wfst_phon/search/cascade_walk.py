@@ -27,46 +27,17 @@ from wfst_phon.search.cascade_records import (
     Inputs,
     Scratch,
     Shape,
+    trace,
 )
-from wfst_phon.search.chain import COPY, Chain
+from wfst_phon.search.chain import COPY, Chain, label_of, matching
 
 _SETTLE, _RECORD, _READ = range(3)  # what is done with a layer, in turn
-
-
-@helper
-def _matching(chain: Chain, base: int, state: int, label: int) -> tuple[int, int, float]:
-    """The first arc that reads `label`, the end of its state's arcs, and the failures' cost."""
-    arcs, cost = chain.arcs, 0.0
-    while state >= 0 and label > 0:
-        here = chain.states[u(base + state)]
-        if here.labels >> u(label & 63) & u(1):
-            at, end = i64(here.real), i64(here.end)
-            size = end - at
-            if size > 32:  # where a state reads nearly every label, its arc can be guessed
-                guess = at + label - arcs[u(at)].input
-                if at < guess < end and arcs[u(guess - 1)].input < arcs[u(guess)].input == label:
-                    return guess, end, cost
-            while size > 1:
-                half = size >> 1
-                at += half if arcs[u(at + half - 1)].input < label else 0
-                size -= half
-            if arcs[u(at)].input == label:
-                return at, end, cost
-        cost += here.failure_cost
-        state = i64(here.failure)
-    return 0, 0, cost
 
 
 @helper
 def _state(chain: Chain, keys: np.ndarray, row: int, k: int) -> int:
     stage = chain.stages[u(k)]
     return i64((keys[u(row), stage.word] >> stage.shift & stage.mask) >> u(1))
-
-
-@helper
-def _label(chain: Chain, k: int, symbol: int) -> int:
-    known = symbol < chain.labels.shape[1]
-    return chain.labels[u(k), u(symbol)] if known else chain.stages[u(k)].unknown
 
 
 @helper
@@ -81,9 +52,9 @@ def _enter(
 ) -> None:
     """Finds the arcs that stage k has for `symbol`, in the search state `moved[k]`."""
     level, base, state = s.levels[u(k)], chain.stages[u(k)].base, _state(chain, s.moved, k, k)
-    level.symbol, level.label, level.cost = symbol, _label(chain, k, symbol), cost
+    level.symbol, level.label, level.cost = symbol, label_of(chain, k, symbol), cost
     if symbol:
-        level.at, level.end, failing = _matching(chain, base, state, level.label)
+        level.at, level.end, failing = matching(chain, base, state, level.label)
         level.cost += failing
     else:
         here = chain.states[u(base + state)]
@@ -118,7 +89,9 @@ def _next_arc(
                 k -= 1
                 continue
         symbol = level.symbol if arc.output == COPY else i64(arc.output)
-        if k + 1 < shape.stages and not level.wanted >> u(_label(chain, k + 1, symbol) & 63) & u(1):
+        if k + 1 < shape.stages and not level.wanted >> u(label_of(chain, k + 1, symbol) & 63) & u(
+            1
+        ):
             continue
         flag = shape.lattice and not level.symbol and (layer.skips | stage.needs_flag) != 0
         _copy(s.moved, k, s.moved, k + 1, shape)
@@ -362,38 +335,10 @@ def walk(
             layer.written = began
             status = status if status != FOUND else PRUNED if layer.pruned else NO_PATH
         elif not shape.lattice:
-            layer.written = _trace(
+            layer.written = trace(
                 s.nodes, winner, inputs, chain.labels.shape[1], last, chosen, s.outputs, began
             )
         line.status, line.size, work = status, layer.written - began, work + line.nodes
         if work > 1 << 22:
             return number + 1, 0
     return len(lines), 0
-
-
-@helper
-def _trace(
-    nodes: np.ndarray,
-    node: int,
-    inputs: Inputs,
-    known: int,
-    position: int,
-    chosen: np.ndarray,
-    outputs: np.ndarray,
-    start: int,
-) -> int:
-    """Writes a best path. A symbol that comes through unchanged keeps the user's spelling."""
-    end = start
-    while node > 0:
-        way = nodes[u(node)]
-        symbol, node = i64(way.output), i64(way.back)
-        if way.option >= 0:
-            position -= 1
-            chosen[position] = way.option
-            if symbol and symbol == inputs.symbols[inputs.ids[way.option]]:
-                symbol = known + inputs.ids[way.option]
-        outputs[u(end)] = symbol
-        end += symbol != 0
-    for at in range((end - start) // 2):
-        outputs[start + at], outputs[end - 1 - at] = outputs[end - 1 - at], outputs[start + at]
-    return end

@@ -1,14 +1,18 @@
-"""Several machines laid end to end in the arrays that the cascade search reads."""
+"""Several machines laid end to end in the arrays that the cascade search reads.
+
+The walks compile `matching` and `label_of` into themselves; after editing those, clear the cache.
+"""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
-from wfst_phon.core.jit import kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, u
 
 COPY = -1  # as an arc's output: the symbol that it read
+WIDE = 12  # a state with more arcs than this finds them through the index
 _SWEEPS = 100
 
 ARC = np.dtype([("input", "<i4"), ("output", "<i4"), ("weight", "<f4"), ("target", "<i4")])
@@ -58,6 +62,7 @@ class Chain(NamedTuple):
     labels: np.ndarray  # by stage and symbol
     start: np.ndarray  # the first search state
     flags: np.ndarray  # by stage and word: the flags of that stage and all later ones
+    wide: np.ndarray  # a hash table of 1 + the first arc for each label of a wide state
 
 
 class Lookahead(NamedTuple):
@@ -107,7 +112,62 @@ def build_chain(links: Sequence[Link]) -> Chain:
         shift += bits
         silent = silent or (k + 1 < len(links) and not own_arcs["output"].all())
     labels = np.array([link.labels for link in links], np.int32)
-    return Chain(stages, states, arcs, labels, start[: word + 1], flags[:, : word + 1].copy())
+    sizes = states["end"] - states["real"]
+    index = np.zeros(2 << int(sizes[sizes > WIDE].sum()).bit_length(), np.uint32)
+    _fill_index(states, arcs, index)
+    flags = flags[:, : word + 1].copy()
+    return Chain(stages, states, arcs, labels, start[: word + 1], flags, index)
+
+
+@helper
+def _home(index: np.ndarray, real: int, label: int) -> Any:
+    return (u(real) + (u(label) << u(32))) * u(0x9E3779B97F4A7C15) >> u(32) & u(len(index) - 1)
+
+
+@kernel
+def _fill_index(states: np.ndarray, arcs: np.ndarray, index: np.ndarray) -> None:
+    for number in range(len(states)):
+        real, end = i64(states[number].real), i64(states[number].end)
+        for at in range(real, end if end - real > WIDE else 0):
+            if at == real or arcs[at - 1].input != arcs[at].input:
+                slot = _home(index, real, i64(arcs[at].input))
+                while index[slot]:
+                    slot = (slot + u(1)) & u(len(index) - 1)
+                index[slot] = at + 1
+
+
+@helper
+def label_of(chain: Chain, k: int, symbol: int) -> int:
+    known = symbol < chain.labels.shape[1]
+    return chain.labels[u(k), u(symbol)] if known else chain.stages[u(k)].unknown
+
+
+@helper
+def matching(chain: Chain, base: int, state: int, label: int) -> tuple[int, int, float]:
+    """The first arc that reads `label`, the end of its state's arcs, and the failures' cost."""
+    arcs, cost = chain.arcs, 0.0
+    while state >= 0 and label > 0:
+        here = chain.states[u(base + state)]
+        if here.labels >> u(label & 63) & u(1):
+            at, end = i64(here.real), i64(here.end)
+            size = end - at
+            if size > WIDE:
+                slot = _home(chain.wide, at, label)
+                while chain.wide[slot]:
+                    found = i64(chain.wide[slot]) - 1
+                    if at <= found < end and arcs[u(found)].input == label:
+                        return found, end, cost
+                    slot = (slot + u(1)) & u(len(chain.wide) - 1)
+            else:
+                while size > 1:
+                    half = size >> 1
+                    at += half if arcs[u(at + half - 1)].input < label else 0
+                    size -= half
+                if arcs[u(at)].input == label:
+                    return at, end, cost
+        cost += here.failure_cost
+        state = i64(here.failure)
+    return 0, 0, cost
 
 
 @kernel
