@@ -59,7 +59,8 @@ class Doubts:
         if self.strange:
             log.warning(
                 f"{source}: reading unknown symbols as consonants ({len(self.strange):,}, such as "
-                f"{excerpt(' '.join(sorted(self.strange)[:5]))}); if that is a word, put a tab after it"
+                f"{excerpt(' '.join(sorted(self.strange)[:5]))}); if that is a word, "
+                "put a tab after it"
             )
         words, voiced = np.sum([(0, 0), *self.counts], axis=0)
         if words > 2 * voiced:
