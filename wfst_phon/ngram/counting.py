@@ -17,7 +17,7 @@ from wfst_phon.formats.arpa import MAX_ORDER
 from wfst_phon.ngram.trie import Trie, with_parts
 from wfst_phon.ngram.vocabulary import Vocabulary
 
-_MAX_NODES = 2**31 - 1
+MAX_NODES = 2**31 - 1
 
 
 class Counts(NamedTuple):
@@ -25,14 +25,18 @@ class Counts(NamedTuple):
     times: np.ndarray  # by node
 
 
-def count(sentences: Batch, vocabulary: Vocabulary, order: int) -> Counts:
-    """Counts within sentences that have their tags. No n-gram runs across a tag."""
+def check_order(order: int) -> None:
     if not 1 <= order <= MAX_ORDER:
         raise Error(f"order must be from 1 to {MAX_ORDER}, not {order}")
+
+
+def count(sentences: Batch, vocabulary: Vocabulary, order: int) -> Counts:
+    """Counts within sentences that have their tags. No n-gram runs across a tag."""
+    check_order(order)
     text, size = vocabulary.encode(sentences), len(vocabulary)
     most = size + (order - 1) * len(text)
-    if max(most, len(text)) > _MAX_NODES:
-        raise Error(f"too much text: tokens times order may be at most {_MAX_NODES:,}")
+    if max(most, len(text)) > MAX_NODES:
+        raise Error(f"too much text: tokens times order pass {MAX_NODES:,}; add --memory 2G")
     before = np.zeros(len(text) + 1, np.int32)  # the word before each place, or 0
     before[1:] = text
     before[sentences.offsets] = 0

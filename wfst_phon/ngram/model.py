@@ -11,19 +11,20 @@ from wfst_phon.core.checks import check_engine
 from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.stage import Stage
 from wfst_phon.ngram.arpa import read_table, write_table
 from wfst_phon.ngram.compilation import compile_table
-from wfst_phon.ngram.counting import count
+from wfst_phon.ngram.corpus import Corpus, count_corpus
 from wfst_phon.ngram.editing import completed, mixed, pruned
 from wfst_phon.ngram.estimation import estimate
 from wfst_phon.ngram.scores import Perplexity, WordScores
 from wfst_phon.ngram.smoothing import Smoothing
 from wfst_phon.ngram.table import NgramTable
 from wfst_phon.ngram.trie import Trie
-from wfst_phon.ngram.vocabulary import END, START, Vocabulary, with_tags
+from wfst_phon.ngram.vocabulary import END, START, Vocabulary
 
 _BULK = 1000  # sentences
 _MOST_INDEXED = 30_000_000  # n-grams, whose hash table takes 1 GB
@@ -45,7 +46,7 @@ class NgramModel(Stage, Saved):
     @classmethod
     def train(
         cls,
-        sentences: Sentences,
+        sentences: Corpus,
         *,
         order: int = 3,
         smoothing: str = "kneser-ney",
@@ -55,6 +56,9 @@ class NgramModel(Stage, Saved):
         vocabulary: Iterable[str] | None = None,
         unknown: bool = True,
         split: str = "space",
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
+        jobs: Jobs = None,
     ) -> Self:
         """Counts and smooths. Empty sentences are passed over.
 
@@ -68,31 +72,27 @@ class NgramModel(Stage, Saved):
             min_count: the least count kept, for each order from 1; the last serves the rest.
             vocabulary: the model's words. Others count as `<unk>`.
             unknown: whether `<unk>` gets any probability.
+            memory: the size of the count buffer, such as "1G". The sentences, which may be an
+                iterator or `TextFiles`, are then counted in chunks and merged in `temp_dir`.
+            jobs: a number of threads, or a `Cluster`, to read files and count chunks.
         """
-        batch = Batch.of(sentences, split)
-        if not batch.lengths.all():
-            batch = batch.with_ids(batch.ids, np.unique(batch.offsets))
-        if vocabulary is None:
-            used = np.flatnonzero(np.bincount(batch.ids)).tolist()
-            words = Vocabulary(batch.forms[number] for number in used)
-        else:
-            words = Vocabulary(map(nfc, vocabulary))
+        words = None if vocabulary is None else Vocabulary(map(nfc, vocabulary))
         if interpolate is None:
             interpolate = smoothing != "good-turing"
         least = np.atleast_1d(min_count).tolist()
         if not least or min(least) < 1:
             raise Error(f"min_count must be at least 1, not {min_count}")
-        counts = count(with_tags(batch), words, order)
+        found = count_corpus(sentences, words, order, split, memory, temp_dir, jobs)
         least = (least + least[-1:] * order)[:order]
         methods = [Smoothing(smoothing, interpolate, n, discount) for n in least]
-        table, discounts = estimate(counts, methods, unknown=unknown)
+        table, discounts = estimate(found.counts, methods, unknown=unknown)
         settings = {
             "smoothing": smoothing,
             "interpolated": interpolate,
             "min_count": least,
             "discounts": ["/".join(f"{value:.4g}" for value in row) for row in discounts],
-            "sentences": len(batch),
-            "tokens": len(batch.ids),
+            "sentences": found.sentences,
+            "tokens": found.tokens,
         }
         return cls(table, settings)
 

@@ -25,6 +25,15 @@ def _counts(context: click.Context, option: click.Parameter, value: str) -> list
     return [click.IntRange(1, 10**9)(part, option, context) for part in value.split(",")]
 
 
+def _size(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
+    from wfst_phon.ngram.corpus import byte_size
+
+    try:
+        return None if value is None else byte_size(value)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command("ngram")
 @options.sources
 @options.model_output
@@ -65,6 +74,18 @@ def _counts(context: click.Context, option: click.Parameter, value: str) -> list
 @click.option(
     "--prune", type=options.Number(0), metavar="T", help="Entropy pruning; 1e-7 is typical."
 )
+@click.option(
+    "--memory",
+    metavar="SIZE",
+    callback=_size,
+    help="Count in a buffer of this size, such as 1G, and merge on disk.",
+)
+@click.option(
+    "--temp-dir",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="FOLDER",
+    help="Where counts are merged. Default: the system's, or TMPDIR.",
+)
 @options.split(1)
 @options.jobs
 def train_ngram(
@@ -75,8 +96,6 @@ def train_ngram(
     mix: str | None,
     weight: float | None,
     prune: float | None,
-    split: str,
-    jobs: int | None,
     **how: Any,
 ) -> None:
     """Learn a language model from sentences, one a line.
@@ -87,13 +106,11 @@ def train_ngram(
     Example:
       wfst-phon train ngram data/sentences.txt --order 3 -o en.wfst
     """
-    from wfst_phon.core.batch import Batch
     from wfst_phon.core.errors import Error
-    from wfst_phon.core.files import check_output, display_name
-    from wfst_phon.core.parallel import ordered_map
+    from wfst_phon.core.files import check_output
     from wfst_phon.formats.arpa import has_arpa_name
     from wfst_phon.formats.srilm import read_vocabulary
-    from wfst_phon.formats.text import parse_sequences, read_blocks
+    from wfst_phon.ngram.corpus import TextFiles
     from wfst_phon.ngram.model import NgramModel
     from wfst_phon.ngram.smoothing import Smoothing
 
@@ -107,10 +124,7 @@ def train_ngram(
     other, words = mix and open_ngram(mix), vocabulary and read_vocabulary(vocabulary)
     if words == []:
         raise Error(f"{vocabulary}: no words; list them one a line")
-    blocks = (block for source in sources for block in read_blocks(source, 1 << 22))
-    text = Batch.concatenate([*ordered_map(lambda b: parse_sequences(b, split), blocks, jobs)])
-    if not len(text.ids):
-        raise Error(f"{display_name(sources[0])}: there are no words to learn from")
+    text = TextFiles(*sources)
     model = NgramModel.train(text, vocabulary=words or None, unknown=not no_unknown, **how)
     if other:
         model = model.mix(other, 0.5 if weight is None else weight)
