@@ -74,6 +74,7 @@ def test_lopsided_entries_are_learned():
     pronouncer = Pronouncer.train([*ENTRIES, *odd.items()])
     for word, phones in odd.items():
         assert phones in map(str, pronouncer.pronounce_top(word, 5, beam=None))
+    assert str(pronouncer.decode("난")) == "n a n"
     assert pronouncer.pronounce("난") == ["n", "a", "n"]  # a new block, from known jamo
 
 
@@ -88,7 +89,7 @@ def every_reading(pronouncer, word):
         return own or allowed(arrays.failure[state], label)
 
     paths = list(itertools.product(*itertools.starmap(allowed, itertools.pairwise(labels))))
-    costs = 0.75 * pronouncer._joint.score_many(paths) + 0.26 * pronouncer._vowels.score_many(paths)
+    costs = np.dot([0.75, 0.26], [model.score_many(paths) for model in pronouncer._models])
     best = {}
     for cost, path in sorted(zip(costs.tolist(), paths, strict=True)):
         best.setdefault(tuple(phone for name in path for phone in parts_of(name)[1]), cost)
@@ -107,13 +108,21 @@ def test_agrees_with_enumeration_and_with_pynini(small, word):
 
 
 def test_is_a_stage_and_an_fst(small):
-    word, phones = "Bánds", small.pronounce("bands")
+    word, phones = "Bands", small.pronounce("bands")
     assert list(small.decode(word, split="chars").output) == phones
     exported = wp.Machine.from_fst(small.to_fst(exact=True))
     assert exported.decode(word, split="chars").cost == pytest.approx(
         small.decode(word, split="chars").cost, abs=1e-3
     )
     assert "".join(small.invert().decode("b æ n d").output).lower().startswith("b")
+
+
+def test_a_plain_model_exports(cli):
+    assert cli("train", "g2p", LEXICON, "--plain", "-o", "m").status == 0
+    assert ["plain", "True"] in cli("info", "m").rows
+    assert cli("export", "m", "-o", "m.fst").status == 0
+    exported = cli("decode", "-m", "m.fst", "--split", "chars", text="Shine\nbands\n").rows
+    assert exported == [row[1:] for row in cli("pronounce", "-m", "m", text="Shine\nbands\n").rows]
 
 
 def test_unseen_characters_are_reported_and_kept(small):

@@ -70,6 +70,13 @@ def _support(letters: Batch, phones: Batch, starts: np.ndarray) -> np.ndarray:
     return np.roll(logs, 1) + logs
 
 
+def vocalic(graphones: list[str], letters: Batch, phones: Batch) -> list[str]:
+    """The graphones with a vowel on either side."""
+    written, spoken = vowels_in(letters), vowels_in(phones)
+    parts = zip(graphones, map(parts_of, graphones), strict=True)
+    return [name for name, (letter, own) in parts if letter in written or spoken & {*own}]
+
+
 def vowels_in(words: Batch) -> set[str]:
     """Sukhotin's algorithm: vowels are the symbols that stand beside the others most."""
     size, ids = len(words.forms), words.ids.astype(np.int64)

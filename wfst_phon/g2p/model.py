@@ -17,18 +17,19 @@ from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Pipeline
 from wfst_phon.fst.stage import Stage
-from wfst_phon.g2p.graphones import cut, letters_of, parts_of, rewritten, vowels_in
+from wfst_phon.g2p.graphones import cut, letters_of, parts_of, rewritten, vocalic
 from wfst_phon.g2p.known import Variants, look_up
 from wfst_phon.g2p.machines import proposer, rewriter
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.ngram.model import NgramModel
 
-BEAM = 8.0
+BEAM = 7.0
 MAX_ORDER = 12
 MAX_WORD = 1000  # characters
 # Of the two n-gram models, fitted so that held-out pronunciations get the most probability.
-_WEIGHTS = [0.75, 0.26]
-_COMPOSED = range(0x3100), range(0xAC00, 0xD7A4)  # where characters have a case, accents or jamo
+_WEIGHTS, _PLAIN_WEIGHT = [0.75, 0.26], 0.85
+_MODELS = "joint", "vowels"
+_HANGUL = range(0xAC00, 0xD7A4)
 
 Dictionary = Lexicon | Mapping[str, Symbols] | Iterable[tuple[str, Symbols]]
 
@@ -70,10 +71,8 @@ class Pronouncer(Stage, Saved):
 
     kind = "g2p"
 
-    def __init__(
-        self, proposals: Machine, joint: NgramModel, vowels: NgramModel, facts: dict[str, Any]
-    ) -> None:
-        self._proposals, self._joint, self._vowels, self._facts = proposals, joint, vowels, facts
+    def __init__(self, proposals: Machine, models: list[NgramModel], facts: dict[str, Any]) -> None:
+        self._proposals, self._models, self._facts = proposals, models, facts
         self.letters = frozenset(proposals.inputs[2:])
         self._phones = {name: parts_of(name)[1] for name in proposals.outputs[2:]}
 
@@ -84,6 +83,7 @@ class Pronouncer(Stage, Saved):
         *,
         order: int = 7,
         keep_case: bool = False,
+        plain: bool = False,
         split: str = "space",
         jobs: int | None = None,
     ) -> Self:
@@ -92,6 +92,7 @@ class Pronouncer(Stage, Saved):
         Args:
             order: how many graphones an n-gram spans.
             keep_case: capitals are letters of their own.
+            plain: leave out the model of vowels. It is then less accurate, but fits one FST.
             split: how to cut phones that are given as a string.
         """
         if not 1 <= order <= MAX_ORDER:
@@ -99,21 +100,17 @@ class Pronouncer(Stage, Saved):
         words, phones = _entries(dictionary, split)
         letters = rewritten(words, [letters_of(form, keep_case) for form in words.forms])
         entries = cut(letters, phones, jobs)
-        written, spoken = vowels_in(letters), vowels_in(phones)
-        vowels = [
-            name
-            for name in entries.forms[1:]
-            if parts_of(name)[0] in written or spoken.intersection(parts_of(name)[1])
-        ]
+        models = [NgramModel.train(entries, order=order)]
+        if not plain:
+            vowels = vocalic(entries.forms[1:], letters, phones)
+            models.append(NgramModel.train(entries, order=order + 1, vocabulary=vowels))
         facts = {
             "entries": len(entries),
             "keep_case": keep_case,
-            "weights": _WEIGHTS,
-            "clusters": sorted({form for form in words.forms if len(form) > 1}),
+            "weights": [_PLAIN_WEIGHT] if plain else _WEIGHTS,
+            "characters": sorted({*words.forms[1:]}),
         }
-        joint = NgramModel.train(entries, order=order)
-        skeleton = NgramModel.train(entries, order=order + 1, vocabulary=vowels)
-        return cls(proposer(entries), joint, skeleton, facts)
+        return cls(proposer(entries), models, facts)
 
     def pronounce(self, word: str, **options: Any) -> list[str]:
         """The likeliest phones. Takes the options of `pronounce_many`."""
@@ -143,7 +140,7 @@ class Pronouncer(Stage, Saved):
         said = rewritten(
             graphones, [self._phones.get(n, [n] if n else []) for n in graphones.spellings]
         )
-        (silent,) = np.nonzero(said.lengths == 0)
+        (silent,) = np.nonzero((said.lengths == 0) & (letters.lengths > 0))
         others = {row: found[0][0] for row, found in known.items()}
         for row, found in zip(
             rows[silent], self._ranked(letters.take(silent), 1, how), strict=True
@@ -182,35 +179,36 @@ class Pronouncer(Stage, Saved):
     def info(self) -> dict[str, Any]:
         return {
             "kind": self.kind,
-            "order": self._joint.order,
+            "order": self._models[0].order,
             "entries": self._facts["entries"],
             "keep_case": self._facts["keep_case"],
+            "plain": len(self._models) == 1,
             "letters": len(self.letters),
             "phones": len({*chain(*self._phones.values())}),
             "graphones": len(self._phones),
-            "ngrams": sum(len(model.table.trie) - 1 for model in (self._joint, self._vowels)),
+            "ngrams": sum(len(model.table.trie) - 1 for model in self._models),
         }
 
     def to_saved(self) -> Contents:
-        parts = {"proposals": self._proposals, "joint": self._joint, "vowels": self._vowels}
-        return nest({"training": self._facts}, {}, **{k: v.to_saved() for k, v in parts.items()})
+        parts = {name: model.to_saved() for name, model in zip(_MODELS, self._models, strict=False)}
+        return nest({"training": self._facts}, {}, proposals=self._proposals.to_saved(), **parts)
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         saved = manifest["training"]
-        first, second = map(float, saved["weights"])
+        weights = [*map(float, saved["weights"])]
+        if not 1 <= len(weights) <= len(_MODELS):
+            raise ValueError("inconsistent weights")
         facts = {
             "entries": int(saved["entries"]),
             "keep_case": bool(saved["keep_case"]),
-            "weights": [first, second],
-            "clusters": [*map(nfc, saved["clusters"])],
+            "weights": weights,
+            "characters": [*map(nfc, saved["characters"])],
         }
-        return cls(
-            Machine.from_saved(*unnest(manifest, arrays, "proposals")),
-            NgramModel.from_saved(*unnest(manifest, arrays, "joint")),
-            NgramModel.from_saved(*unnest(manifest, arrays, "vowels")),
-            facts,
-        )
+        models = [
+            NgramModel.from_saved(*unnest(manifest, arrays, n)) for n in _MODELS[: len(weights)]
+        ]
+        return cls(Machine.from_saved(*unnest(manifest, arrays, "proposals")), models, facts)
 
     def __repr__(self) -> str:
         return f"<Pronouncer: {len(self.letters)} letters, {len(self._phones):,} graphones>"
@@ -218,8 +216,9 @@ class Pronouncer(Stage, Saved):
     @cached_property
     def _scorer(self) -> Pipeline:
         """From letters to graphones."""
-        first, second = self._facts["weights"]
-        return self._proposals @ self._joint.weighted(first) @ self._vowels.weighted(second)
+        return Pipeline(
+            self._proposals, *map(NgramModel.weighted, self._models, self._facts["weights"])
+        )
 
     @cached_property
     def _speaker(self) -> Pipeline:
@@ -228,10 +227,11 @@ class Pronouncer(Stage, Saved):
 
     @cached_property
     def _speller(self) -> Machine:
-        """From characters to letters."""
-        characters = chain(map(chr, chain(*_COMPOSED)), self.letters, self._facts["clusters"])
+        """From characters to letters: those of training in either case, and all Hangul blocks."""
+        seen = self._facts["characters"]
+        characters = chain(seen, map(str.upper, seen), map(str.lower, seen), map(chr, _HANGUL))
         table = {form: self._spell(form)[0] for form in sorted({*map(nfc, characters)})}
-        return rewriter({form: row for form, row in table.items() if self.letters & {*row}})
+        return rewriter({form: row for form, row in table.items() if self.letters.issuperset(row)})
 
     def _spell(self, character: str) -> tuple[list[str], str | None]:
         """The letters to read a character as, and what became of it if they are not its own."""
@@ -268,7 +268,7 @@ class Pronouncer(Stage, Saved):
         """No word is silent, unless it has no other reading."""
         if len(letters) == 0:
             return []
-        totals = self._scorer.total_costs(letters, **how).tolist()
+        totals = self._speaker.total_costs(letters, **how).tolist()
         ranked = self._speaker.decode_top_many(letters, top, **how)
         for row, found in enumerate(ranked):
             if not all(phones for phones, _ in found):

@@ -36,6 +36,9 @@ def _entries(path: str, form: str, split: str) -> Any:
     help="How many letters an n-gram spans.",
 )
 @click.option("--keep-case", is_flag=True, help="Capitals are letters of their own.")
+@click.option(
+    "--plain", is_flag=True, help="One n-gram model: less accurate, but small enough to export."
+)
 @options.lexicon_format
 @options.split(each="the word (always chars) and one for the phones")
 @options.jobs
@@ -72,7 +75,7 @@ def train_g2p(sources: list[str], output: str, lexicon_format: str, split: str, 
 @click.option(
     "--beam",
     type=options.Number(0),
-    default=8,
+    default=7,
     show_default=True,
     metavar="B",
     help="Drop paths that fall B behind.",
@@ -102,7 +105,7 @@ def pronounce(
 
     \b
     Example:
-      echo 'bands' | wfst-phon pronounce -m g2p.wfst --top 3
+      echo stamp | wfst-phon pronounce -m g2p.wfst --top 3
     """
     from wfst_phon.cli.streaming import Text, json_lines, stream, text_lines
     from wfst_phon.core.batch import Batch
@@ -156,7 +159,7 @@ def pronounce(
             )
         return len(words), text_lines(f"{word}\t{p}\t{p.probability:.4g}" for _, word, p in found)
 
-    pronouncer.pronounce_many([])  # builds the search's tables once, before threads share them
+    answer(Block("\n", source, 1))  # builds the search's tables once, before threads share them
     stream(answer, read_blocks(source, 1 << 14), output, jobs)
 
 
