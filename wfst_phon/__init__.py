@@ -26,6 +26,7 @@ _HOMES = {
     "Pronouncer": "g2p.model",
     "Recognizer": "recognition.model",
     "Segment": "formats.tiers",
+    "Syllabifier": "syllables.model",
     "Tier": "formats.tiers",
     "align_timed": "timed.alignment",
     "draw_timed": "timed.picture",
@@ -37,6 +38,7 @@ _HOMES = {
     "read_tier": "formats.labels",
     "score_alignments": "edit.evaluation",
     "score_recognition": "recognition.evaluation",
+    "score_syllables": "syllables.evaluation",
     "summarize_timed": "timed.summary",
 }
 __all__ = list(_HOMES)
@@ -68,6 +70,8 @@ if TYPE_CHECKING:
     from wfst_phon.recognition.evaluation import score_recognition as score_recognition
     from wfst_phon.recognition.model import Guess as Guess
     from wfst_phon.recognition.model import Recognizer as Recognizer
+    from wfst_phon.syllables.evaluation import score_syllables as score_syllables
+    from wfst_phon.syllables.model import Syllabifier as Syllabifier
     from wfst_phon.timed.alignment import align_timed as align_timed
     from wfst_phon.timed.alignment import learn_timed_costs as learn_timed_costs
     from wfst_phon.timed.picture import draw_timed as draw_timed

@@ -22,8 +22,9 @@ Table = Mapping[int, str]
 def plain(machines: Sequence[Machine], exact: bool) -> Machine:
     """One machine without failure arcs: exact if that is small or demanded, else with a notice."""
     machines = joined(machines)
-    fails = any(machine.arrays.failure is not None for machine in machines)
-    limit = SMALL_ARCS if fails and not exact else MAX_ARCS
+    # Epsilon arcs stand in fairly for back-off, whose cost deters them, but not for free failures.
+    backs_off = any(np.asarray(machine.arrays.failure_cost).any() for machine in machines)
+    limit = SMALL_ARCS if backs_off and not exact else MAX_ARCS
     try:
         return without_failures(composed(machines, limit), limit)
     except TooLarge:
