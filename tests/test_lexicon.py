@@ -80,11 +80,12 @@ def test_probabilities_and_counts_become_costs(write, content):
         ("\n", "no entries"),
         (PLAIN + "lonely\t\n", "line 5: no symbols"),
         (PLAIN + "lonely\n", "line 5: no symbols"),
-        ("to 0.5 t u\ntwo 0 t u\n", "line 2: .*above 0"),
+        ("to\tt u\t2\ntwo\tt u\t-1\n", "line 2: .*a count"),
+        ("0 1 a b 0.5\n1\n", "OpenFst"),
         ("to\tt u\tverb\n", "line 1: expected a probability"),
         ("a\t" + "b " * 10_001, "line 1: .*10,000"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_lexicons(write, content, message):
     with pytest.raises(wp.Error, match=message):
@@ -140,3 +141,16 @@ def test_a_compiled_lexicon_answers_alike(cli):
     )
     assert one == other
     cli("find", "--lexicon", "words", "-m", "words").refused("kind is lexicon")
+
+
+def test_short_words_and_frequency_lists(write):
+    spanish = wp.Lexicon.read(write("a", "a a\ne e\no o\ncasa k a s a\nperro p e r o\n"))
+    assert entries(spanish)[3] == ("casa", "k a s a")
+    counts = wp.Lexicon.read(write("b", "the 2000\nof 3000\nthe 3000\n"), split="chars")
+    assert entries(counts) == [("", "t h e"), ("", "o f")]
+    assert counts.costs == pytest.approx([0.470004, 0.980829])
+
+
+def test_a_word_may_have_several_entries():
+    found = wp.Lexicon.of({"read": ["r i d", "r e d"], "a": ["ə"]})
+    assert entries(found) == [("read", "r i d"), ("read", "r e d"), ("a", "ə")]

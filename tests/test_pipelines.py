@@ -251,3 +251,37 @@ def test_damaged_fst_files_never_crash(tmp_path):
         except wp.Error:
             refused += 1
     assert 200 < refused < 600
+
+
+def test_chains_of_mixed_tokens_compose_into_one_machine(tmp_path):
+    words = wp.Lexicon.of({"ship": "sh i p", "café": "é"})
+    with pynini.default_token_type("utf8"):
+        chars = pynini.cdrewrite(
+            pynini.cross("é", "sh"), "", "", pynini.union(*"é shipʃɪñ").closure()
+        )
+    for chain, line in (
+        (words.invert() @ text_rule(), "ship"),
+        (wp.Pipeline(chars, words), "é i p"),
+        (wp.Pipeline(chars, text_rule()), "é i ñ"),
+        (wp.Pipeline(text_rule(), chars), "sh i é"),
+    ):
+        wp.export(chain, tmp_path / "m.fst")
+        assert wp.load(tmp_path / "m.fst").decode(line) == chain.decode(line)
+    with pytest.raises(wp.Error, match="one end only"):
+        (words @ pynini.cross("ship", "boat")).to_fst()
+
+
+def test_one_word_through_a_grammar_without_spaces():
+    numbers = wp.Machine.from_fst(pynini.string_map([("1", "one"), ("12", "twelve")]))
+    assert [*map(str, numbers.decode_many(["12", "1", "1 2"]))] == ["twelve", "one", "t w e l v e"]
+
+
+def test_what_a_grammar_makes_up_passes_through_a_learned_model():
+    assert str(wp.Pipeline(text_rule(), trained("conditional")).decode("a sh i")) == "a ʃɪ"
+    assert str(wp.EditModel.train([("<unk> a", "<unk> a")]).decode("zz")) == "zz"
+
+
+def test_a_fault_in_a_grammar_file_names_its_line(cli, write):
+    cli("compile", write("g.py", "def grammar():\n    return 1 / 0\n"), "-o", "m").refused(
+        "g.py, line 2"
+    )

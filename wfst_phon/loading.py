@@ -3,9 +3,10 @@
 import runpy
 from pathlib import Path
 from pkgutil import resolve_name
+from traceback import extract_tb
 from typing import Any
 
-from wfst_phon.core.errors import Error
+from wfst_phon.core.errors import Error, line_error
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import is_model_file, read_model
 
@@ -103,7 +104,15 @@ def run_grammar(path: FilePath) -> Any:
     """Runs a Python file, and returns as a pipeline what its function `grammar` gives."""
     from wfst_phon.fst.pipeline import Pipeline
 
-    names = runpy.run_path(str(path))
-    if not callable(names.get("grammar")):
+    try:
+        build = runpy.run_path(str(path)).get("grammar")
+        stage = build() if callable(build) else None
+    except Exception as error:  # anything can go wrong in a user's own code
+        lines = [f.lineno for f in extract_tb(error.__traceback__) if f.filename == str(path)]
+        if not lines and not isinstance(error, SyntaxError):
+            raise
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        raise line_error(str(path), line or 1, f"{type(error).__name__}: {error}") from error
+    if stage is None:
         raise Error(f"{path} must define a function grammar() that returns a pynini.Fst")
-    return Pipeline(names["grammar"]())
+    return Pipeline(stage)

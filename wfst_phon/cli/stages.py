@@ -45,8 +45,8 @@ def open_pipeline(names: list[str]) -> Any:
 
 
 def save_stage(stage: Any, output: str) -> None:
-    """As a model file or, if the name ends in `.fst`, for OpenFst."""
-    if output.endswith(".fst"):
+    """As a model file or, if the name says so, for OpenFst."""
+    if output.endswith((".fst", ".att", ".txt")):
         from wfst_phon.exporting import export
 
         export(stage, output)

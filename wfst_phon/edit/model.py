@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from wfst_phon.core.errors import Error, log
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved
 from wfst_phon.core.pairs import Pairs, PairsLike
-from wfst_phon.core.symbols import nfc
+from wfst_phon.core.symbols import UNKNOWN, nfc
 from wfst_phon.edit import training
 from wfst_phon.edit.alignment import Alignment, Alignments
 from wfst_phon.edit.alphabets import Alphabets
@@ -250,6 +250,8 @@ class EditModel(Stage, Saved):
             sum: use the cost of all paths, not of the best.
         """
         check_top(1 if top is None else top)
+        if not isinstance(lexicon, Lexicon):
+            raise Error("the lexicon must be a Lexicon; make one with Lexicon.read or Lexicon.of")
         batch = Batch.of(queries, split)
         limits = np.full(len(batch), np.inf if max_cost is None else np.round(max_cost * UNIT, 3))
         if np.isnan(limits).any():
@@ -318,7 +320,7 @@ class EditModel(Stage, Saved):
         rows = None if within is None else list(Batch.of(within).normalized())
         if inputs is None and rows is not None:
             inputs = {symbol for row in rows for symbol in row}
-        return compile_edits(
+        arrays = compile_edits(
             self._indexed,
             self._alphabets,
             self.inputs if inputs is None else sorted(map(nfc, inputs)),
@@ -326,6 +328,7 @@ class EditModel(Stage, Saved):
             arc_type,
             rows,
         )
+        return replace(arrays, unknown=UNKNOWN)  # which has another name if `<unk>` is a symbol
 
     def to_saved(self) -> Contents:
         alphabets = self._alphabets

@@ -42,7 +42,11 @@ def write_tables(tables: Mapping[Path, Mapping[int, str]], stack: ExitStack) -> 
     for path, names in tables.items():
         for name in names.values():
             if name.split() != [name]:
-                raise Error(f"a symbol table in text cannot hold the symbol {excerpt(name)}")
+                raise Error(
+                    f"a symbol table in text cannot hold the symbol {excerpt(name)}; rename it"
+                )
+        if len({*names.values()}) < len(names):
+            raise Error(f"{path}: a symbol has the name that the table keeps for epsilon")
         rows = "".join(f"{name}\t{label}\n" for label, name in names.items())
         stack.enter_context(open_output(path)).write(rows.encode())
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from wfst_phon.core.batch import Batch, symbols_of
 from wfst_phon.core.errors import Error, excerpt, line_error, log
 from wfst_phon.core.files import FilePath, display_name
+from wfst_phon.formats.fst_text import looks_like_text
 from wfst_phon.formats.headings import is_header
 from wfst_phon.formats.numbers import ambiguity, is_number, number
+from wfst_phon.formats.openfst import FAR_START, FST_START, first_bytes
 from wfst_phon.formats.spreadsheet import as_plain_columns
 from wfst_phon.formats.text import notice_unspaced, read_blocks
 
@@ -19,6 +22,7 @@ FORMATS = ("auto", "entries", "dictionary", "lexiconp")
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _COMMENT = re.compile(r"\s#\s")
+_COUNTED = re.compile(r"\S+ +\d+")  # a line of a frequency list
 _SAMPLE = 20_000  # lines that settle the layout
 
 
@@ -27,12 +31,15 @@ class LexiconRows(NamedTuple):
     entries: Batch
     costs: np.ndarray
     lines: list[int]
+    counted: bool  # the costs come from counts, so those of repeated rows add up
 
 
 def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> LexiconRows:
     if form not in FORMATS:
         raise Error(f"a lexicon's format is one of {', '.join(FORMATS)}; not {form!r}")
     source = display_name(path)
+    if Path(path).is_file() and first_bytes(path, 4) in (FST_START, FAR_START):
+        raise Error(f"{source} is for OpenFst; here a lexicon is text, or compiled to a .wfst file")
     blocks = read_blocks(path)
     if form != "entries":
         blocks = as_plain_columns(blocks, range(2, 7))
@@ -44,8 +51,12 @@ def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> Le
         del lines[0], texts[0]
     if not texts:
         raise Error(f"{source} holds no entries")
+    if form == "auto" and looks_like_text("\n".join(texts[:50])):
+        raise Error(f"{source} looks like an OpenFst machine; if not, set --lexicon-format")
     if not any("\t" in text.strip() for text in texts):
         texts = [text.strip() for text in texts]
+        if form == "auto" and all(map(_COUNTED.fullmatch, texts)) and max(map(len, texts)) > 6:
+            texts = ["\t".join(text.split()) for text in texts]
     table = _Rows(source, lines, [], texts, None)
     table.cut_words(form, split)
     if form in ("auto", "lexiconp") and any(table.words):
@@ -58,7 +69,8 @@ def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> Le
         raise table.error(row, f"no symbols follow {excerpt(table.words[row])}")
     notice_unspaced(source, [entries], [split])
     words = [_VARIANT.sub("", word) if word.endswith(")") else word for word in table.words]
-    return LexiconRows(words if any(words) else None, entries, table.costs(), lines)
+    costs, counted = table.costs()
+    return LexiconRows(words if any(words) else None, entries, costs, lines, counted)
 
 
 @dataclass
@@ -102,10 +114,13 @@ class _Rows:
             Batch.of([*tabbed, *(" ".join(row[1:]) for row in rows)], split).spellings[1:]
         )
         outside = [not alphabet.issuperset(symbols_of(first, split)) for first in firsts]
-        if np.mean(outside) <= 0.5 or (
-            np.mean([len(row) > 1 for row in rows]) < 0.9 and not tabbed
-        ):
+        if np.mean([len(row) > 1 for row in rows]) < 0.9 and not tabbed:
             return False
+        if np.mean(outside) <= 0.5:
+            # A few first tokens that are longer than any symbol can only be words.
+            longest = max(map(len, alphabet), default=0)
+            words = [len(first) > max(longest, 2) for first in firsts]
+            return split == "space" and bool(np.mean(words) >= 0.25)
         # In a handful of lines, ordinary symbols too may occur only in first place.
         longer = np.mean([*map(len, firsts)]) > np.mean([*map(len, alphabet)] or [0])
         if (
@@ -160,13 +175,17 @@ class _Rows:
                 for row, (before, _) in marked.items():
                     self.texts[row] = before
 
-    def costs(self) -> np.ndarray:
+    def costs(self) -> tuple[np.ndarray, bool]:
         """-log of each probability or, if any number is above 1, of each count's share."""
         if self.numbers is None:
-            return np.zeros(len(self.texts))
+            return np.zeros(len(self.texts)), False
         values = np.array([number(text) for text in self.numbers])
-        for row in np.flatnonzero(~((values > 0) & (values < 1e300)))[:1]:
+        for row in np.flatnonzero(~((values >= 0) & (values < 1e300)))[:1]:
             found = self.numbers[row]
-            wrong = f"expected a probability or a count above 0, not {excerpt(found)}"
+            wrong = f"expected a probability or a count, not {excerpt(found)}"
             raise self.error(row, ambiguity(found) or wrong)
-        return np.log(values.sum() if values.max() > 1 else 1) - np.log(values)
+        if not values.all():
+            log.warning(f"{self.source}: taking 0 as half of the least other frequency")
+            values[values == 0] = values[values > 0].min(initial=1) / 2
+        counted = bool(values.max() > 1)
+        return np.log(values.sum() if counted else 1) - np.log(values), counted

@@ -10,26 +10,8 @@ from wfst_phon.core.errors import Error
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.backend import require_pynini
 from wfst_phon.fst.expansion import MAX_ARCS, expand
+from wfst_phon.fst.letters import uniform
 from wfst_phon.fst.machine import Machine
-
-
-def without_failures(machine: Machine, limit: int = MAX_ARCS) -> Machine:
-    return machine if machine.arrays.failure is None else expand(machine, machine.inputs[1:], limit)
-
-
-def inverted(machine: Machine) -> Machine:
-    if machine.is_acceptor:
-        return machine
-    machine = without_failures(machine)
-    own = machine.arrays
-    arcs = own.arcs.copy()
-    arcs["input"], arcs["output"] = own.arcs["output"], own.arcs["input"]
-    return machine.changed(
-        arcs,
-        input_symbols=own.output_symbols,
-        output_symbols=own.input_symbols,
-        unknown=machine.unknown[1],
-    )
 
 
 def scaled(machine: Machine, factor: float) -> Machine:
@@ -72,6 +54,7 @@ def composed(machines: Sequence[Machine], limit: int = MAX_ARCS) -> Machine:
     """One machine with exactly the chain's paths, composed by pynini."""
     if len(machines) == 1:
         return machines[0]
+    machines, tokens = uniform(machines)
     # What an early stage merely copies, a later one may know; so it becomes an input of the whole.
     inputs = dict.fromkeys(machines[0].inputs[1:])
     for before, machine in pairwise(machines):
@@ -92,5 +75,5 @@ def composed(machines: Sequence[Machine], limit: int = MAX_ARCS) -> Machine:
             "input_symbols": first.arrays.input_symbols,
             "output_symbols": right.arrays.output_symbols,
         }
-        whole = Machine(replace(arrays, **names, unknown=first.unknown[0]), first.tokens)  # type: ignore[arg-type]
+        whole = Machine(replace(arrays, **names, unknown=first.unknown[0]), tokens)  # type: ignore[arg-type]
     return whole

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from wfst_phon.core.choices import Choices, ChoicesLike, Line
 from wfst_phon.core.errors import Error, excerpt
 from wfst_phon.core.parallel import chunks, ordered_map
 from wfst_phon.fst import lattices
-from wfst_phon.fst.letters import joined, spell, unspell
+from wfst_phon.fst.letters import joined, shown, spell, unspell
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.referee import Referee
 from wfst_phon.search.cascade import DIVERGES, MAX_BYTES, TOO_LARGE, new_lines
@@ -111,6 +112,7 @@ class _Job(NamedTuple):
     search: Any
     beam: float
     jobs: int | None
+    whole: np.ndarray  # the lines given as one unspaced word, whose answer is one too
 
     def parts(self) -> list[np.ndarray]:
         work = np.diff(self.inputs.positions[self.inputs.lines]) + 1
@@ -133,8 +135,8 @@ class _Job(NamedTuple):
                 raise errors[0]
         return errors
 
-    def batch(self, symbols: np.ndarray, offsets: np.ndarray) -> Batch:
-        """Numbered symbols with their names."""
+    def batch(self, symbols: np.ndarray, offsets: np.ndarray, rows: Any) -> Batch:
+        """Numbered symbols with their names, as the answers to these lines."""
         names, options = self.network.names, self.read.options
         used, ids = distinct(np.append(np.uint32(0), symbols))
         spellings, forms = (
@@ -143,13 +145,22 @@ class _Job(NamedTuple):
         )
         batch = Batch(spellings, forms, ids[1:].astype(np.uint32), offsets)
         tokens = self.network.machines[-1].tokens
-        return batch if tokens == "symbols" else unspell(batch, tokens)
+        return batch if tokens == "symbols" else unspell(batch, tokens, self.whole[rows].tolist())
 
 
 class Decoder:
     def __init__(self, machines: list[Machine]) -> None:
         self.machines = machines
         self._network = _Network(joined(machines))
+
+    @cached_property
+    def _before_open_stages(self) -> list["Decoder"]:
+        """The parts of the chain that end in a grammar, where the next stage reads any symbol."""
+        return [
+            Decoder(self.machines[:n])
+            for n, (left, right) in enumerate(pairwise(self.machines), 1)
+            if left.tokens != "symbols" and right.unknown[0] > 0
+        ]
 
     def split_for(self, split: str) -> str:
         """A grammar that knows spaces reads text as it is written."""
@@ -168,7 +179,9 @@ class Decoder:
         records = np.concatenate([part.lines for part in found]) if found[1:] else found[0].lines
         errors = job.errors(records, keep_going)
         outputs = job.batch(
-            np.concatenate([part.outputs for part in found]), offsets_of(records["size"])
+            np.concatenate([part.outputs for part in found]),
+            offsets_of(records["size"]),
+            slice(None),
         )
         if job.owners is not None:
             chosen = job.given.options.offsets[:-1]
@@ -209,7 +222,8 @@ class Decoder:
         ]
         paths = [path for some in ranked for path, _ in some]
         symbols = np.array([symbol for path in paths for symbol in path], np.uint32)
-        outputs = iter(job.batch(symbols, offsets_of(np.array([*map(len, paths)], np.int64))))
+        rows = [row for row, some in enumerate(ranked) for _ in some]
+        outputs = iter(job.batch(symbols, offsets_of(np.array([*map(len, paths)], np.int64)), rows))
         return [[Hypothesis(tuple(next(outputs)), cost) for _, cost in some] for some in ranked]
 
     def lattice_machine(self, line: Line, *, within: float = np.inf, **options: Any) -> Machine:
@@ -222,14 +236,13 @@ class Decoder:
         arcs["input"] = np.append(0, own.ids)[arcs["input"]]
         names = [*job.network.names, *own.forms]
         used = distinct(arcs["output"])[0].tolist()
-        tables = {
-            "input_symbols": dict(enumerate(own.forms)),
-            "output_symbols": {n: names[n] for n in used},
-        }
-        tokens = {job.network.machines[0].tokens, job.network.machines[-1].tokens}
-        return Machine(
-            replace(arrays, **tables, unknown=-1), tokens.pop() if len(tokens) == 1 else None
-        )
+        tables = [dict(enumerate(own.forms)), {n: names[n] for n in used}]
+        tokens = [job.network.machines[end].tokens for end in (0, -1)]
+        if tokens[0] != tokens[1]:  # then letters are shown as symbols
+            for table, kind in zip(tables, tokens, strict=True):
+                table |= {n: shown(name, kind) for n, name in table.items() if n}
+        arrays = replace(arrays, input_symbols=tables[0], output_symbols=tables[1], unknown=-1)
+        return Machine(arrays, tokens[0] if tokens[0] == tokens[1] else None)
 
     def lattice(
         self, line: Line, *, arc_type: str = "standard", within: float = np.inf, **options: Any
@@ -256,7 +269,9 @@ class Decoder:
             raise Error(f"the beam must be a number from 0 up, not {beam}")
         tokens, network, owners = self.machines[0].tokens, self._network, None
         given = read = Choices.of(lines, self.split_for(split))
+        whole = np.zeros(len(given), np.bool_)
         if tokens != "symbols":
+            whole = (np.diff(given.lines) == 1) & (split == "space")
             if (
                 (given.options.lengths != 1).any()
                 or given.costs.any()
@@ -269,6 +284,10 @@ class Decoder:
             strangers = {*given.options.forms[1:]}
             if tokens != "symbols":
                 strangers |= {letter for symbol in strangers for letter in symbol}
+            for decoder in self._before_open_stages:
+                strangers |= {
+                    *decoder.best(given, keep_going=True, beam=beam, jobs=1).outputs.forms[1:]
+                }
             network = _Network(joined(self.machines, strangers))
         options = read.options
         inputs = Inputs(
@@ -278,5 +297,13 @@ class Decoder:
         if engine == "openfst":
             search = search.knowing(options.forms)
         return _Job(
-            given, read, owners, network, inputs, search, np.inf if beam is None else beam, jobs
+            given,
+            read,
+            owners,
+            network,
+            inputs,
+            search,
+            np.inf if beam is None else beam,
+            jobs,
+            whole,
         )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_phon.core.errors import Error
+from wfst_phon.fst.letters import shown
 from wfst_phon.fst.machine import Machine
 
 MAX_ARCS = 5000
@@ -26,7 +27,7 @@ class Drawing(NamedTuple):
                 f"more than {MAX_ARCS:,} arcs would not be legible; draw one line's lattice"
             )
         inputs, outputs = (
-            ["ε", *(_shown(n, machine.tokens) for n in names[1:])] for names in machine.names
+            ["ε", *(shown(n, machine.tokens) for n in names[1:])] for names in machine.names
         )
         lines = [
             "digraph {",
@@ -68,16 +69,6 @@ class Drawing(NamedTuple):
 
     def _repr_svg_(self) -> str | None:
         return self.render("svg").decode() if shutil.which("dot") else None
-
-
-def _shown(name: str, tokens: str) -> str:
-    if tokens == "symbols":
-        return name
-    point = int(name)
-    legible = (
-        point < (0x80 if tokens.startswith("bytes") else 0x110000) and chr(point).isprintable()
-    )
-    return "␣" if point == ord(" ") else chr(point) if legible else f"0x{point:x}"
 
 
 def _cost(weight: float) -> str:

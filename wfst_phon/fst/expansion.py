@@ -66,6 +66,25 @@ def expand(machine: Machine, symbols: Sequence[str], limit: int = MAX_ARCS) -> M
     )
 
 
+def without_failures(machine: Machine, limit: int = MAX_ARCS) -> Machine:
+    return machine if machine.arrays.failure is None else expand(machine, machine.inputs[1:], limit)
+
+
+def inverted(machine: Machine) -> Machine:
+    if machine.is_acceptor:
+        return machine
+    machine = without_failures(machine)
+    own = machine.arrays
+    arcs = own.arcs.copy()
+    arcs["input"], arcs["output"] = own.arcs["output"], own.arcs["input"]
+    return machine.changed(
+        arcs,
+        input_symbols=own.output_symbols,
+        output_symbols=own.input_symbols,
+        unknown=machine.unknown[1],
+    )
+
+
 def failures_as_arcs(machine: Machine, label: int = 0) -> FstArrays:
     """Each failure arc as an ordinary one that reads `label`, as Kaldi and OpenGrm have them."""
     arrays = machine.arrays

@@ -7,8 +7,10 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of, take_rows
 from wfst_phon.core.batch import Batch
+from wfst_phon.core.errors import Error
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
-from wfst_phon.fst.machine import Machine
+from wfst_phon.fst.expansion import inverted
+from wfst_phon.fst.machine import UNKNOWN_NAME, Machine
 
 _SPACE = str(ord(" "))
 
@@ -19,6 +21,17 @@ def _spelling(symbol: str, tokens: str) -> list[str]:
 
 def _is_spaced(tokens: str) -> bool:
     return not tokens.endswith("unspaced")
+
+
+def shown(name: str, tokens: str) -> str:
+    """A label as people would read it."""
+    if tokens == "symbols":
+        return name
+    point = int(name)
+    legible = (
+        point < (0x80 if tokens.startswith("bytes") else 0x110000) and chr(point).isprintable()
+    )
+    return "␣" if point == ord(" ") else chr(point) if legible else f"0x{point:x}"
 
 
 def spell(batch: Batch, tokens: str, spaced: bool = True) -> tuple[Batch, np.ndarray]:
@@ -34,8 +47,11 @@ def spell(batch: Batch, tokens: str, spaced: bool = True) -> tuple[Batch, np.nda
     return table.with_ids(ids, bounds), owners
 
 
-def unspell(batch: Batch, tokens: str) -> Batch:
-    """Letters as symbols: what spaces divide or, for a grammar without spaces, characters."""
+def unspell(batch: Batch, tokens: str, whole: Sequence[bool] = ()) -> Batch:
+    """Letters as symbols: what spaces divide or, for a grammar without spaces, characters.
+
+    The sequences that `whole` marks become one symbol each.
+    """
     points = np.array(
         [int(name) if name.isdecimal() else 0xFFFD for name in batch.forms], np.uint32
     )
@@ -44,7 +60,14 @@ def unspell(batch: Batch, tokens: str) -> Batch:
         text = np.minimum(points, 0xFF).astype(np.uint8).tobytes().decode(errors="replace")
     else:
         text = points.tobytes().decode("utf-32-le", "replace")
-    return Batch.of(text.split("\0")[:-1], "space" if _is_spaced(tokens) else "chars")
+    lines = text.split("\0")[:-1]
+    if _is_spaced(tokens):
+        return Batch.of(lines)
+    found = Batch.of(lines, "chars")
+    if not any(whole):
+        return found
+    rows = np.arange(len(lines)) + len(lines) * np.array(whole)
+    return Batch.concatenate([found, Batch.of(lines)]).take(rows)
 
 
 def joined(machines: Sequence[Machine], strangers: Iterable[str] = ()) -> list[Machine]:
@@ -52,8 +75,6 @@ def joined(machines: Sequence[Machine], strangers: Iterable[str] = ()) -> list[M
 
     `strangers` are input symbols that no stage knows, but that may be copied through to a grammar.
     """
-    from wfst_phon.fst.algebra import inverted
-
     chain, passing = [machines[0]], set(strangers)
     for left, right in pairwise(machines):
         if left.tokens == "symbols":
@@ -68,6 +89,36 @@ def joined(machines: Sequence[Machine], strangers: Iterable[str] = ()) -> list[M
             chain.append(_speller(passing, right.tokens, left.tokens == "symbols"))
         chain.append(right)
     return chain
+
+
+def uniform(machines: Sequence[Machine]) -> tuple[list[Machine], str]:
+    """The joined chain, with one kind of token at both ends, as one machine must have."""
+    chain, first, last = joined(machines), machines[0], machines[-1]
+    if first.tokens == last.tokens:
+        return chain, first.tokens
+    if not (_is_spaced(first.tokens) and _is_spaced(last.tokens)):
+        raise Error(
+            "a grammar without symbol tables or spaces is at one end only, so the chain cannot be "
+            "one machine; give that grammar tables, or keep the chain as a .wfst file"
+        )
+    # The end that has symbols or, failing that, characters, takes on the other's letters.
+    at_start = (first.tokens, last.tokens) in {
+        ("symbols", "bytes"),
+        ("symbols", "chars"),
+        ("chars", "bytes"),
+    }
+    end, side, tokens = (
+        (first, "input", last.tokens) if at_start else (last, "output", first.tokens)
+    )
+    if end.tokens == "symbols":
+        extra = [_speller({*end.used(side)} - {UNKNOWN_NAME}, tokens, True)]
+    else:
+        characters = _characters(end, side)
+        extra = [
+            inverted(_speller(characters, end.tokens, False)),
+            _speller(characters, tokens, False),
+        ]
+    return ([*map(inverted, reversed(extra)), *chain] if at_start else [*chain, *extra]), tokens
 
 
 def _characters(machine: Machine, side: str) -> set[str]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from wfst_phon.core.errors import Error
 from wfst_phon.core.model_file import Contents, Saved, nest, unnest
-from wfst_phon.fst.algebra import inverted, scaled
+from wfst_phon.fst.algebra import scaled
+from wfst_phon.fst.expansion import inverted
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.stage import Stage
 

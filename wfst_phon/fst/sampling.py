@@ -7,9 +7,8 @@ import numpy as np
 from wfst_phon.core.arrays import offsets_of, soft_minima
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
-from wfst_phon.fst.algebra import without_failures
 from wfst_phon.fst.arrays import FstArrays
-from wfst_phon.fst.expansion import TooLarge
+from wfst_phon.fst.expansion import TooLarge, without_failures
 from wfst_phon.fst.letters import unspell
 from wfst_phon.fst.machine import SIDES, Machine
 

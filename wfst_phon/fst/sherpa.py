@@ -11,7 +11,6 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows, offsets_of, take_rows
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
-from wfst_phon.fst.backend import require_pynini
 from wfst_phon.fst.machine import Machine
 
 PENALTY = 500.0
@@ -81,17 +80,16 @@ def byte_machine(machine: Machine) -> FstArrays:
             .add(0, _SPACE, 0, 1)
             .add(1, 0, _SPACE, 2)
         )
-        wrappers = before.fst(0, [0, 2]), after.fst(0, [0, 1])
-    elif machine.tokens.endswith("unspaced"):  # inside, there are no spaces
-        before = _Builder(1).add(0, _LETTERS, _LETTERS, 0).add(0, _SPACE, 0, 0)
+        fst = before.fst(0, [0, 2]) @ fst @ after.fst(0, [0, 1])
+    elif machine.tokens.endswith("unspaced"):  # spaces are taken out, and put back after
+        before = (
+            _Builder(2).add([[0], [1]], _LETTERS, _LETTERS, [[0], [1]]).add([0, 1], _SPACE, 0, 1)
+        )
         after = _Builder(3).add([[0], [2]], _LEADING, _LEADING, 1).add(1, _FOLLOWING, _FOLLOWING, 1)
-        wrappers = before.fst(0, [0]), after.add(1, 0, _SPACE, 2).fst(0, [0, 1])
-    else:
-        return FstArrays.from_fst(fst)
-    pynini = require_pynini()
-    return FstArrays.from_fst(
-        pynini.compose(pynini.compose(wrappers[0], fst), wrappers[1]).arcsort()
-    )
+        spaced = before.fst(0, [1]) @ fst @ after.add(1, 0, _SPACE, 2).fst(0, [0, 1])
+        one_word = _Builder(1).add(0, _LETTERS, _LETTERS, 0).fst(0, [0])
+        fst = spaced | one_word @ fst
+    return FstArrays.from_fst(fst.arcsort())
 
 
 def _spellings(names: list[str], tokens: str) -> tuple[np.ndarray, np.ndarray]:

@@ -51,9 +51,8 @@ class Stage:
     def to_machine(self) -> "Machine":
         """As one machine. A chain is composed by pynini, exactly."""
         from wfst_phon.fst.algebra import composed
-        from wfst_phon.fst.letters import joined
 
-        return composed(joined(self.machines()))
+        return composed(self.machines())
 
     def to_fst(self, *, arc_type: str = "standard", exact: bool = False) -> Any:
         """A `pynini.Fst`. Failure arcs are expanded if that is small, or with `exact` if possible.

@@ -7,10 +7,9 @@ import numpy as np
 
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.symbols import nfc
-from wfst_phon.fst.algebra import composed, without_failures
+from wfst_phon.fst.algebra import composed
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
-from wfst_phon.fst.expansion import MAX_ARCS, TooLarge, expand, failures_as_arcs
-from wfst_phon.fst.letters import joined
+from wfst_phon.fst.expansion import MAX_ARCS, TooLarge, expand, failures_as_arcs, without_failures
 from wfst_phon.fst.machine import SIDES, UNKNOWN_NAME, Machine
 
 SMALL_ARCS = 2_000_000
@@ -21,7 +20,6 @@ Table = Mapping[int, str]
 
 def plain(machines: Sequence[Machine], exact: bool) -> Machine:
     """One machine without failure arcs: exact if that is small or demanded, else with a notice."""
-    machines = joined(machines)
     # Epsilon arcs stand in fairly for back-off, whose cost deters them, but not for free failures.
     backs_off = any(np.asarray(machine.arrays.failure_cost).any() for machine in machines)
     limit = SMALL_ARCS if backs_off and not exact else MAX_ARCS
@@ -151,6 +149,6 @@ def _over_symbols(machine: Machine) -> Machine:
         return machine
     points = [[int(name) for name in names[1:]] for names in machine.names]
     if machine.tokens.startswith("bytes"):
-        raise Error("this target needs symbols; compile the grammar with token_type='utf8'")
+        raise Error("this target needs symbols; give the grammar symbol tables")
     inputs, outputs = (dict(enumerate(["<eps>", *map(chr, side)])) for side in points)
     return Machine(replace(machine.arrays, input_symbols=inputs, output_symbols=outputs))

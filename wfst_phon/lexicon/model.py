@@ -1,6 +1,6 @@
 """The lexicon: entries, each a sequence of symbols, perhaps with a word and a cost."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,11 +42,11 @@ class Lexicon(Stage, Saved):
     @classmethod
     def read(cls, path: FilePath, *, format: str = "auto", split: str = "space") -> "Lexicon":
         """Reads a word list or a dictionary. `format` is auto, entries, dictionary or lexiconp."""
-        words, entries, costs, lines = read_lexicon(path, format, split)
+        words, entries, costs, lines, counted = read_lexicon(path, format, split)
         for row in np.flatnonzero(entries.lengths > MAX_ENTRY)[:1]:
             message = f"an entry may have at most {MAX_ENTRY:,} symbols"
             raise line_error(display_name(path), lines[row], message)
-        return cls(entries, words, costs)._without_repeats()
+        return cls(entries, words, costs)._without_repeats(counted)
 
     @classmethod
     def of(
@@ -57,9 +57,10 @@ class Lexicon(Stage, Saved):
         costs: Iterable[float] | None = None,
         split: str = "space",
     ) -> "Lexicon":
-        """From entries, or a mapping from words to entries. `words` and `costs` run beside them."""
+        """From entries, beside `words` and `costs`; or from `{word: entry or entries}`."""
         if isinstance(entries, Mapping):
-            words, entries = zip(*entries.items(), strict=True) if entries else ((), ())
+            rows = [(word, entry) for word, given in entries.items() for entry in _variants(given)]
+            words, entries = [word for word, _ in rows], [entry for _, entry in rows]
         batch = Batch.of(list(entries), split)
         values = np.zeros(len(batch)) if costs is None else np.array(list(costs), np.float64)
         lexicon = cls(batch, None if words is None else list(words), values)
@@ -76,14 +77,19 @@ class Lexicon(Stage, Saved):
         ):
             raise Error("each entry needs one word, as a string")
 
-    def _without_repeats(self) -> "Lexicon":
+    def _without_repeats(self, add: bool = False) -> "Lexicon":
         groups = self.homophones
         costs, keep = self.costs.copy(), np.ones(len(self), np.bool_)
         first: dict[tuple[int, str], int] = {}
         for entry in np.flatnonzero(np.bincount(groups)[groups] > 1).tolist():
             word = nfc(self.words[entry]) if self.words else ""
             kept = first.setdefault((groups[entry], word), entry)
-            costs[kept], keep[entry] = min(costs[kept], costs[entry]), kept == entry
+            if kept != entry:
+                both = costs[kept], costs[entry]
+                costs[kept], keep[entry] = (
+                    -np.logaddexp(-both[0], -both[1]) if add else min(both),
+                    False,
+                )
         if keep.all():
             return self
         rows = np.flatnonzero(keep)
@@ -192,3 +198,9 @@ class Lexicon(Stage, Saved):
 
     def __repr__(self) -> str:
         return f"<Lexicon: {len(self):,} entries>"
+
+
+def _variants(given: Any) -> Sequence[Symbols]:
+    """A list is one entry's symbols, unless its items are themselves sequences."""
+    several = not isinstance(given, str) and any(not isinstance(s, str) or " " in s for s in given)
+    return given if several else [given]
