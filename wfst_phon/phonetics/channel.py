@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wfst_phon.core.arrays import distinct, distinct_rows
+from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, excerpt
 from wfst_phon.core.model_file import Contents
 from wfst_phon.core.pairs import Pairs, PairsLike
@@ -77,6 +78,7 @@ class Channel(EditModel):
 
         Args:
             features: for each phone that the built-in table lacks or has otherwise, its values.
+                A phone that is given none is modelled by its identity, without a notice.
             symbols: more phones to know by their features, although the pairs lack them.
             templates: "paper" has only the paper's features and initial weights.
             regularization: how strongly the weights are held to their initial values.
@@ -132,6 +134,16 @@ class Channel(EditModel):
         shares = np.exp(-costs[0, :-1])
         names[EPSILON] = names[EPSILON] if NOTHING in table.ids else NOTHING
         return {names[b]: float(shares[b]) for b in np.argsort(-shares, kind="stable")}
+
+    def word_costs(self, words: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """The costs of each output at each phone of `words`, and at each gap.
+
+        Columns are nothing, `<unk>`, then `outputs`. A path's cost is the sum of its edits'.
+        """
+        inputs, outputs = self._alphabets.number(words.forms[1:], self.outputs)
+        reading = self._alphabets.read(words, inputs)
+        table = self._costs(reading.inputs, np.insert(outputs, UNKNOWN, UNKNOWN)) / UNIT
+        return table[reading.positions], table[reading.gaps]
 
     def info(self) -> dict[str, Any]:
         facts = super().info() | {"features": len(self._features.weights)}

@@ -1,12 +1,11 @@
 """A channel's phones, as numbered feature values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from wfst_phon.core.errors import Error, log
-from wfst_phon.core.symbols import SymbolTable
 from wfst_phon.phonetics.features import Features, FeatureTable
 
 MAX_PHONES = 2000
@@ -15,6 +14,14 @@ MAX_PHONES = 2000
 ANY, PRESENT, SOUND, CLASS, VOICE, PLACE, MANNER = range(7)
 _FIRST = ("any", "present", "sound", "class", "voice", "place", "manner")
 _ALWAYS_KEPT = 2  # a further feature is worth a dimension if this many phones have it
+
+
+def check_phones(count: int) -> None:
+    if count > MAX_PHONES:
+        raise Error(
+            f"a channel takes at most {MAX_PHONES:,} different phones, not {count:,}; "
+            "is --split set rightly?"
+        )
 
 
 class Inventory(NamedTuple):
@@ -29,16 +36,12 @@ class Inventory(NamedTuple):
     values: np.ndarray  # (rows, dimensions) int64
 
     @classmethod
-    def of(cls, symbols: Iterable[str], own: Mapping[str, Features] | None) -> "Inventory":
-        phones = list(SymbolTable(sorted(symbols)).symbols)
-        if len(phones) > MAX_PHONES:
-            raise Error(
-                f"a channel takes at most {MAX_PHONES:,} different phones, not {len(phones):,}; "
-                "is --split set rightly?"
-            )
+    def of(cls, symbols: set[str], own: Mapping[str, Features] | None) -> "Inventory":
+        phones = sorted(symbols)
+        check_phones(len(phones))
         table = FeatureTable.for_symbols(phones, own)
-        known = {phone: found for phone in phones if (found := table.get(phone)) is not None}
-        if unknown := [phone for phone in phones if phone not in known]:
+        known = {phone: found for phone in phones if (found := table.get(phone))}
+        if unknown := [phone for phone in phones if table.get(phone) is None]:
             log.warning(
                 f"no features for {' '.join(unknown[:10])}{' ...' * (len(unknown) > 10)}, so each "
                 "is modelled by its identity; --features takes a table of your own"

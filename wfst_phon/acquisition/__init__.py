@@ -1,0 +1,1 @@
+"""Learning a lexicon, and how its words vary, from transcribed speech."""
