@@ -69,4 +69,5 @@ if __name__ == "__main__":
             report(f"paper, {label}, {distance}", learned, method="paper", viterbi=viterbi, **shape)
     report("default", learned)
     report("default with `--history 2`", learned, history=2)
+    report("default with `--edits features`", learned, edits="features")
     row("target for the default", 12, 20, "")

@@ -55,9 +55,21 @@ def sample_words(
             sweep(state.labels[places], [state.labels[places]], heat)
             if done >= _WHOLE_ROUNDS or last:
                 sweep(said, [places], heat)
-        labels = state.labels[places]
+        labels = _renamed(state.labels[places], said)
         channel = corpus.channel(labels, _DAMPING, iterations=3)
         yield labels, channel
+
+
+def _renamed(labels: np.ndarray, said: np.ndarray) -> np.ndarray:
+    """Names each word by its commonest form that no other word has more claim to."""
+    tokens, which = distinct_rows([labels, said])
+    tokens = tokens[np.argsort(-np.bincount(which), kind="stable")]
+    names, taken = np.full(labels.max() + 1, -1), set()
+    for word, form in zip(labels[tokens].tolist(), said[tokens].tolist(), strict=True):
+        if names[word] < 0 and form not in taken:
+            names[word] = form
+            taken.add(form)
+    return np.where(names[labels] < 0, said, names[labels])
 
 
 def _chain(corpus: Corpus, labels: np.ndarray, channel: Channel, novelty: np.ndarray) -> Labelling:

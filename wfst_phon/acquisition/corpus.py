@@ -9,8 +9,8 @@ from wfst_phon.acquisition.sampler import Candidates
 from wfst_phon.acquisition.utterances import Utterances
 from wfst_phon.core.arrays import distinct_rows
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.edit.given import Edit
 from wfst_phon.edit.model import EditModel
+from wfst_phon.formats.costs import Edit
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.phonetics.channel import Channel
 from wfst_phon.phonetics.features import Features, FeatureTable

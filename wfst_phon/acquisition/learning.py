@@ -70,7 +70,9 @@ class Acquisition:
     def bigram(self) -> NgramModel:
         """A language model over the words' names."""
         names, ids = ["", *self._names], distinct(self._labels[-1])[1].astype(np.uint32) + 1
-        return NgramModel.train(Batch(names, names, ids, self.surface.offsets), order=2)
+        return NgramModel.train(
+            Batch(names, names, ids, self.surface.offsets), order=2, smoothing="witten-bell"
+        )
 
     def decoder(self) -> Pipeline:
         """From the phones of a new utterance to the names of its words."""

@@ -14,7 +14,7 @@ from wfst_phon.acquisition.sampler import Candidates
 from wfst_phon.core.jit import kernel
 from wfst_phon.phonetics.channel import Channel
 
-_CHANNEL_WEIGHT = 0.5
+_CHANNEL_WEIGHT, _UNIGRAM_CHANNEL_WEIGHT = 0.55, 0.65
 _PSEUDOCOUNT = 2.0
 _DISCOUNT = 2
 
@@ -39,6 +39,7 @@ class Merger:
         self.labels, self.places = corpus.text.copy(), corpus.by_word(corpus.said)
         self.members = [[form] for form in range(corpus.edge)]
         self.said = np.bincount(corpus.said)
+        self.weight = _CHANNEL_WEIGHT if in_context else _UNIGRAM_CHANNEL_WEIGHT
         self.sides = (-1, 1) if in_context else ()
         # Kneser-Ney's back-off: the share of the different bigrams in which a word is on that side.
         bigrams = np.unique(self.labels[:-1] * (corpus.edge + 1) + self.labels[1:])
@@ -86,7 +87,7 @@ class Merger:
         channel = np.log(chance) @ self.said[forms]
         n_u, n_v = len(self.places[u]), np.array([len(self.places[v]) for v in targets])
         share = (n_u + _PSEUDOCOUNT) / (n_u + n_v + 2 * _PSEUDOCOUNT)
-        deltas = _CHANNEL_WEIGHT * (channel[1:] - channel[0])
+        deltas = self.weight * (channel[1:] - channel[0])
         deltas -= n_u * np.log(share) + n_v * np.log1p(-share)
         for side in self.sides:
             how = self.labels, side, self.backoff[side], self.tally

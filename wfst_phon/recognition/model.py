@@ -17,6 +17,7 @@ from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.model import EditModel
 from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.phonetics.channel import Channel
 from wfst_phon.recognition import training
 from wfst_phon.recognition.training import Weighted
 from wfst_phon.search.edit_weights import UNIT
@@ -38,6 +39,7 @@ class Recognizer(Saved):
 
     def __init__(self, edits: EditModel, prototypes: Weighted, variants: Weighted | None) -> None:
         self.edits, self._prototypes, self._variants = edits, prototypes, variants
+        self._sums_paths = not edits.info().get("viterbi")
 
     @classmethod
     def train(
@@ -46,6 +48,7 @@ class Recognizer(Saved):
         lexicon: Lexicon | None = None,
         *,
         method: str = "channel",
+        edits: str | EditModel = "plain",
         split: str = "space",
         **options: Any,
     ) -> "Recognizer":
@@ -55,11 +58,13 @@ class Recognizer(Saved):
             lexicon: each word's prototypes. A word without any gets its observed forms.
             method: "paper" is Ristad and Yianilos's joint model. "channel" has a word prior and a
                 conditional edit model, behind each word's own observed variants.
-            options: for `EditModel.train`. With `viterbi=True`, the best path stands for all paths
-                in recognition too.
+            edits: "plain" learns an `EditModel`, and "features" a `Channel`. A trained model of
+                either kind is used as it is.
+            options: for that model's `train`. With `viterbi=True`, the best path stands for all
+                paths in recognition too.
         """
         packed = Pairs.of(pairs, f"space,{split}")
-        return cls(*training.train(packed, lexicon, method, options))
+        return cls(*training.train(packed, lexicon, method, edits, options))
 
     @property
     def lexicon(self) -> Lexicon:
@@ -140,7 +145,7 @@ class Recognizer(Saved):
 
     def _finder(self, uniform_prior: bool, engine: str) -> Finder:
         lexicon = self._even_lexicon if uniform_prior else self.lexicon
-        return self.edits.finder(lexicon, True, False, not self.edits.info()["viterbi"], engine)
+        return self.edits.finder(lexicon, True, False, self._sums_paths, engine)
 
     def _by_words(self, priced: Hits, known: Hits) -> Hits:
         """Sums each word's prototypes and its remembered variant."""
@@ -190,7 +195,7 @@ class Recognizer(Saved):
             if weighted:
                 facts, arrays = weighted.lexicon.to_saved()
                 parts[name] = facts, arrays | {"prior": weighted.prior}
-        return nest({}, {}, **parts)
+        return nest({"edits_kind": self.edits.kind}, {}, **parts)
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Recognizer":
@@ -200,11 +205,12 @@ class Recognizer(Saved):
             Lexicon.from_saved(facts, inner | {"costs": inner["prior"], "words": inner["words"]})
             return Weighted(lexicon, inner["prior"])
 
-        edits = EditModel.from_saved(*unnest(manifest, arrays, "edits"))
+        kind = Channel if manifest.get("edits_kind") == Channel.kind else EditModel
+        edits = kind.from_saved(*unnest(manifest, arrays, "edits"))
         model = cls(
             edits, weighted("prototypes"), weighted("variants") if "variants" in manifest else None
         )
-        model._memory, edits.info()["viterbi"]
+        model._memory  # noqa: B018 (a damaged file must fail here, and not at its first use)
         return model
 
     def __repr__(self) -> str:

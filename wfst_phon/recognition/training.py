@@ -11,6 +11,7 @@ from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.model import EditModel
 from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.phonetics.channel import Channel
 
 METHODS = ("channel", "paper")
 
@@ -18,6 +19,7 @@ _ENTRY_COUNT = 0.1  # the paper's, so that unseen entries survive
 _WORD_COUNT = 0.5
 _DISCOUNT, _STRENGTH = 0.6, 0.2  # of each word's Pitman-Yor process over its variants
 _DAMPING = 0.5  # the channel speaks for rare variants, so it sees counts to this power
+_ROUNDS_WITH_GIVEN_EDITS = 10
 
 
 class Weighted(NamedTuple):
@@ -36,11 +38,19 @@ class _Samples(NamedTuple):
 
 
 def train(
-    pairs: Pairs, lexicon: Lexicon | None, method: str, options: dict[str, Any]
+    pairs: Pairs,
+    lexicon: Lexicon | None,
+    method: str,
+    edits: str | EditModel,
+    options: dict[str, Any],
 ) -> tuple[EditModel, Weighted, Weighted | None]:
     """Returns the edit model, the prototypes, and any variants that are remembered whole."""
     if method not in METHODS:
         raise Error(f"method is channel or paper, not {method!r}")
+    if not (isinstance(edits, EditModel) or edits in ("plain", "features")):
+        raise Error(f"edits is plain, features or an edit model, not {edits!r}")
+    if method == "paper" and edits != "plain":
+        raise Error("the method paper learns a joint edit model of its own; use the method channel")
     samples = _samples(pairs)
     lexicon = _covering(lexicon, samples)
     word, numbers = lexicon.word_ids
@@ -70,9 +80,15 @@ def train(
     costs = entry_costs(np.zeros(len(lexicon)))
     candidates = lexicon.paired(samples.observed, sample, entry, invert=True)
     candidates = Pairs(candidates.v, candidates.w, (counts[sample] / choices[sample]))
-    edits = EditModel.train(
-        candidates, method="joint" if paper else "conditional", reweigh=share, **options
-    )
+    if isinstance(edits, EditModel):
+        path_costs = edits.distance_many(candidates, sum=True, jobs=options.get("jobs"))
+        for _ in range(_ROUNDS_WITH_GIVEN_EDITS):
+            share(path_costs)
+    elif edits == "features":
+        edits = Channel.train(candidates, symbols=lexicon.symbols, reweigh=share, **options)
+    else:
+        kind = "joint" if paper else "conditional"
+        edits = EditModel.train(candidates, method=kind, reweigh=share, **options)
     if paper:
         even = np.log(np.bincount(given)[given])
         return edits, Weighted(lexicon.with_costs(costs), costs - even), None

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wfst_phon.cli import options
+from wfst_phon.cli.commands.channel import features_option
 from wfst_phon.cli.commands.edit import checked_settings, given_costs
 
 if TYPE_CHECKING:
@@ -99,6 +100,15 @@ def find(
     show_default=True,
     help="A noisy channel with a word prior, or Ristad and Yianilos's joint model.",
 )
+@click.option(
+    "--edits",
+    type=click.Choice(["plain", "features"]),
+    default="plain",
+    show_default=True,
+    help="features learns a channel over phones in context, which is slower to search.",
+)
+@features_option
+@options.model("Use this trained edit model or channel as it is.")
 @options.edit_training
 @options.split(1)
 @options.jobs
@@ -108,6 +118,9 @@ def train_recognizer(
     lexicon: str | None,
     lexicon_format: str,
     method: str,
+    edits: str,
+    features: str | None,
+    model: str | None,
     split: str,
     jobs: int | None,
     **settings: Any,
@@ -121,10 +134,23 @@ def train_recognizer(
     from wfst_phon.core.files import check_output
     from wfst_phon.core.pairs import Pairs
     from wfst_phon.formats.pairs import read_pairs
+    from wfst_phon.phonetics.features import read_features
     from wfst_phon.recognition.model import Recognizer
 
-    settings = checked_settings(settings)
-    check_output(output, [*sources, lexicon])
+    check_output(output, [*sources, lexicon, features, model])
+    if model or features or edits == "features":
+        source_of = click.get_current_context().get_parameter_source
+        for name in [*settings, *(["edits", "features"] if model else [])]:
+            if source_of(name) is not click.core.ParameterSource.DEFAULT:
+                other = "--model" if model else "a channel's features"
+                raise click.UsageError(f"--{name.replace('_', '-')} does not go with {other}")
+        settings = (
+            {"edits": given_costs(model, None)}
+            if model
+            else {"edits": "features", "features": read_features(features) if features else None}
+        )
+    else:
+        settings = checked_settings(settings)
     entries = None if lexicon is None else open_lexicon(lexicon, lexicon_format, split)
     pairs = Pairs.concatenate([read_pairs(source, split=split, words=True) for source in sources])
     Recognizer.train(pairs, entries, method=method, jobs=jobs, progress=True, **settings).save(
