@@ -144,7 +144,7 @@ def test_variants_are_merged(method):
 
 
 def test_only_contexts_keep_a_rare_similar_word_apart():
-    speech = ["m a || p a t a"] * 300 + ["s i || b a t a || l u"] * 4
+    speech = ["b u m || p a t a"] * 300 + ["s i || b a t a || l u"] * 4
     assert list(acquire(speech, method="paper", rounds=1).intended)[-1][1] == "b a t a"
     assert list(acquire(speech, method="unigram", rounds=1).intended)[-1][1] == "p a t a"
 
@@ -194,8 +194,10 @@ def test_the_commands(cli, write):
     lines = GOLD.read_text("utf-8").replace(" ||", "").splitlines()
     words = write("words", "\n".join(line.split("\t")[1] for line in lines))
     assert dict(cli("evaluate", "acquisition", words, "out").rows) == found
-    assert wp.Recognizer.train(wp.read_pairs("kept/lexicon.tsv")).recognize("ʃ u") == "ʃ_u"
-    assert cli("decode", "-m", "kept/decoder.wfst", text="m aɪ ʃ u\n").out == "m_aɪ ʃ_u\n"
+    assert (
+        wp.Recognizer.train(wp.read_pairs("kept/lexicon.tsv", words=True)).recognize("ʃ u") == "ʃ_u"
+    )
+    assert cli("decode", "-m", "kept/decoder.wfst", text="d ə ʃ u\n").out == "ð_ə ʃ_u\n"
     record = cli("acquire", "--split", "chars", "--format", "jsonl", text="ab k\n").out
     assert json.loads(record)["surface"] == ["a b", "k"]
 

@@ -15,11 +15,11 @@ from wfst_phon.core.arrays import distinct_rows, offsets_of
 from wfst_phon.phonetics.channel import Channel
 
 _BIGRAMS, _UNIGRAMS = Prior(0.6, 5.0), Prior(0.5, 300.0)
-_VARIANTS, _PASSAGES = Prior(0.75, 0.5), Prior(0.0, 100.0)
+_VARIANTS, _PASSAGES = Prior(0.85, 0.5), Prior(0.0, 100.0)
 _EDGE_BASE = 0.1
 _NOVELTY = 6.0  # scales a new word's spelling probability
 # Costs against what reduction seldom leaves, or seldom does.
-_SHORTNESS = 2.0  # of each phone that a new word has fewer than three
+_SHORTNESS = 3.0  # of each phone that a new word has fewer than three
 _NO_NUCLEUS = 3.0
 _LENGTHENING = 2.0  # of each phone that a variant has more than its word
 _DAMPING = 0.4  # the channel speaks for rare variants, so it sees counts to this power

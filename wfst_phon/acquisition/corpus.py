@@ -16,7 +16,7 @@ from wfst_phon.phonetics.channel import Channel
 from wfst_phon.phonetics.features import Features, FeatureTable
 
 LEAST_CHANCE = 1e-100
-_WIDTH = 14  # candidate words for each form
+_WIDTH = 20  # candidate words for each form
 _UNUSED = 0.05  # the count that a form is given as a candidate while it is nobody's word
 _UNLISTED = 0.05  # the chance of any other word, as a share of the candidates' median
 

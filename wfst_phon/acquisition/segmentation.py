@@ -45,11 +45,8 @@ def segment(
     progress: bool,
 ) -> Utterances:
     """Puts a boundary wherever most samples have one. The given boundaries are ignored."""
-    words = utterances.words
-    starts = words.offsets[utterances.offsets]
-    bounds = np.unique(starts)
-    speech = utterances.phones()
-    speech = speech.with_ids(speech.ids, bounds)
+    words = utterances.phones()
+    speech = words.with_ids(words.ids, np.unique(words.offsets[utterances.offsets]))
     syllabic = np.array([model.phonotactic and is_syllabic(form) for form in speech.forms])
     nuclei = np.where(syllabic | (not syllabic.any()), 1.0, _NO_NUCLEUS)
     stretches = Stretches.of(speech)
@@ -62,9 +59,7 @@ def segment(
         for some in ordered_map(run, range(model.chains), jobs):
             votes += some
             advance(1)
-    offsets = np.append(0, np.flatnonzero(2 * votes >= votes[-1]) + 1)
-    cut = words.with_ids(words.ids, offsets)
-    return Utterances(cut, np.searchsorted(offsets, starts), utterances.source)
+    return utterances.cut_at(np.append(0, np.flatnonzero(2 * votes >= votes[-1]) + 1))
 
 
 class Stretches(NamedTuple):

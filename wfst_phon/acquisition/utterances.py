@@ -71,6 +71,11 @@ class Utterances:
     def lines(self) -> list[str]:
         return [f" {SEPARATOR} ".join(words) for words in self]
 
+    def cut_at(self, bounds: np.ndarray) -> "Utterances":
+        """The same phones with other word boundaries, among which are the utterances' edges."""
+        offsets = np.searchsorted(bounds, self.words.offsets[self.offsets])
+        return Utterances(self.words.with_ids(self.words.ids, bounds), offsets, self.source)
+
     def phones(self) -> Batch:
         """`words`, with only the first spelling of a phone that has several."""
         first: dict[str, int] = {}
