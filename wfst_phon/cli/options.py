@@ -1,8 +1,9 @@
 """Options that mean the same in every command."""
 
+import logging
 import math
 from collections.abc import Callable
-from functools import reduce
+from functools import reduce, wraps
 from typing import Any
 
 import click
@@ -85,6 +86,28 @@ def lexicon(help: str, **settings: Any) -> Callable:
     )
 
 
+def jobs(command: Callable) -> Callable:
+    """Adds --jobs and --scheduler. The command's `jobs` is then a number, None or a cluster."""
+
+    @wraps(command)
+    def run(*arguments: Any, jobs: int | None, scheduler: str | None, **settings: Any) -> Any:
+        if scheduler is None:
+            return command(*arguments, jobs=jobs, **settings)
+        if jobs is not None:
+            raise click.UsageError("--jobs is for this machine; with --scheduler, leave it out")
+        from wfst_phon.core.cluster import Cluster
+
+        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # failures get one line
+        with Cluster(scheduler) as cluster:
+            return command(*arguments, jobs=cluster, **settings)
+
+    limits = click.IntRange(1, 1024)
+    return together(
+        click.option("-j", "--jobs", type=limits, metavar="N", help="Threads. Default: all cores."),
+        click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+    )(run)
+
+
 lexicon_format = click.option(
     "--lexicon-format",
     type=click.Choice(["auto", "entries", "dictionary", "lexiconp"]),
@@ -100,9 +123,6 @@ output = click.option(
 )
 model_output = click.option(
     "-o", "--output", required=True, metavar="FILE", help="Where to save the model."
-)
-jobs = click.option(
-    "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", help="Threads. Default: all cores."
 )
 engine = click.option(
     "--engine",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from wfst_phon.core.files import open_output
-from wfst_phon.core.parallel import progress_bar, prompt_map
+from wfst_phon.core.parallel import Executor, Jobs, progress_bar, prompt_map
 from wfst_phon.formats.text import promptly
 
 T = TypeVar("T")
@@ -15,18 +15,30 @@ Text = bytes | memoryview
 
 
 def stream(
-    answer: Callable[[T], tuple[int, Text]], blocks: Iterable[T], output: str, jobs: int | None
-) -> None:
+    answer: Callable[[T], tuple[int, Text, *tuple[Any, ...]]],
+    blocks: Iterable[T],
+    output: str,
+    jobs: Jobs,
+) -> list[Any]:
     """Writes the answers in order. `answer` returns the lines that it read, and its text.
 
+    It may run on another machine, so it keeps no tally: whatever more it returns is returned here.
     Where `blocks` draws on `read_blocks`, a line from a pipe is answered as soon as it arrives.
     """
+
+    def sendable(block: T) -> tuple[int, Text, list[Any]]:
+        lines, text, *more = answer(block)
+        return lines, bytes(text) if remote else text, more
+
+    remote, tallies = isinstance(jobs, Executor), []
     on_screen = output == "-" and sys.stdout.isatty()
     with open_output(output) as out, progress_bar("", "lines", show=not on_screen) as advance:
-        for lines, text in prompt_map(answer, promptly(blocks), jobs):
+        for lines, text, more in prompt_map(sendable, promptly(blocks), jobs):
             out.write(text)
             out.flush()
             advance(lines)
+            tallies += more
+    return tallies
 
 
 def text_lines(lines: Iterable[str]) -> bytes:

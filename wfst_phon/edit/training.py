@@ -1,6 +1,7 @@
 """Expectation-maximisation for stochastic edit distance (Ristad and Yianilos 1998)."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.core.parallel import progress_bar
+from wfst_phon.core.parallel import Executor, progress_bar
 from wfst_phon.core.symbols import UNKNOWN
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.estimation import SMOOTHED, UNSMOOTHED, Estimator
@@ -111,7 +112,13 @@ def train(
         weights = plain_weights(
             len(output_counts), *nothing, default=uniform, match=uniform, end=uniform
         )
-    with progress_bar("learning", "pairs", show=progress) as advance:
+    # Each iteration then sends a cluster the weights, and not the pairs again.
+    held = (
+        jobs.holding(pairs.v.ids, pairs.v, pairs.w, pairs)
+        if isinstance(jobs, Executor)
+        else nullcontext()
+    )
+    with held, progress_bar("learning", "pairs", show=progress) as advance:
         weights, counts = converge(estimator, weights)
         if settings.mixture > 1:
             estimator = estimator_for(tied)

@@ -167,7 +167,7 @@ def align(
     from wfst_phon.cli.streaming import Text, stream
     from wfst_phon.core.files import check_output
     from wfst_phon.core.pairs import Pairs
-    from wfst_phon.core.parallel import ordered_map
+    from wfst_phon.core.parallel import ordered_map, threads
     from wfst_phon.edit.model import EditModel
     from wfst_phon.formats.pairs import PairLines, pair_blocks, parse_pairs
     from wfst_phon.formats.text import BLOCK_CHARACTERS, Block
@@ -192,7 +192,7 @@ def align(
         edits = with_roles(given_costs(model, cost), joker, boundary)
         stream(lambda block: answer(parse(block)), blocks, output, jobs)
         return
-    parsed = list(ordered_map(parse, blocks, jobs))
+    parsed = list(ordered_map(parse, blocks, threads(jobs)))
     pairs = Pairs.concatenate([lines.pairs for lines in parsed])
     if pairs.counts.any():
         edits = EditModel.train(pairs, boundary=boundary, jobs=jobs, progress=True)

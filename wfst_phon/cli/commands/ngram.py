@@ -161,22 +161,24 @@ def score(
     from wfst_phon.ngram.scores import Perplexity
 
     check_output(output, [source, model])
-    loaded, parts = open_ngram(model), dict[int, Perplexity]()
+    loaded = open_ngram(model)
 
-    def answer(block: Block) -> tuple[int, Text]:
+    def answer(block: Block) -> tuple[int, Text, Perplexity]:
         batch = parse_sequences(block, split)
         scores = loaded.word_scores(batch)
-        parts[block.first_line], blank = scores.perplexity(), batch.lengths == 0
+        blank = batch.lengths == 0
         costs = scores.totals() if engine == "native" else loaded.score_many(batch, engine=engine)
         if form == "jsonl":
             rows = zip(blank.tolist(), costs.tolist(), scores.records(), strict=True)
-            return len(batch), json_lines({} if no else {"cost": c, **r} for no, c, r in rows)
-        if costs.max() < 1e12:
-            return len(batch), format_rows([], costs, blank)
-        cells = ("" if no else format_cost(cost) for no, cost in zip(blank, costs, strict=True))
-        return len(batch), text_lines(cells)
+            text: Text = json_lines({} if no else {"cost": c, **r} for no, c, r in rows)
+        elif costs.max() < 1e12:
+            text = format_rows([], costs, blank)
+        else:
+            text = text_lines(
+                "" if no else format_cost(c) for no, c in zip(blank, costs, strict=True)
+            )
+        return len(batch), text, scores.perplexity()
 
-    stream(answer, read_blocks(source), output, jobs)
-    total = Perplexity.of([parts[line] for line in sorted(parts)])
+    total = Perplexity.of(stream(answer, read_blocks(source), output, jobs))
     if total.sentences:
         log.warning(str(total))

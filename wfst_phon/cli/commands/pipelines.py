@@ -62,9 +62,8 @@ def decode(
 
     check_output(output, [source, *map(stages.stage_path, models)])
     decoder = stages.open_pipeline(models).decoder
-    failures: list[int] = []
 
-    def answer(block: Block) -> tuple[int, Text]:
+    def answer(block: Block) -> tuple[int, Text, int]:
         lines = parse_sequences(block, decoder.split_for(split))
         (rows,) = lines.lengths.nonzero()
         given = lines if len(rows) == len(lines) else lines.take(rows)
@@ -74,17 +73,17 @@ def decode(
         found = decoder.best(choices, jobs=1, **how)
         for error in found.errors:
             log.warning(str(error))
-        failures.append(len(found.errors))
         if top is None:
-            return len(lines), best_text(lines, found, block.first_line, form, costs)
-        ranked = decoder.top(choices, top, **how)
-        return len(lines), ranked_text(given, ranked, rows + block.first_line, form)
+            text = best_text(lines, found, block.first_line, form, costs)
+        else:
+            ranked = decoder.top(choices, top, jobs=1, **how)
+            text = ranked_text(given, ranked, rows + block.first_line, form)
+        return len(lines), text, len(found.errors)
 
     # Through a large chain, even a short block is long work for one thread.
     size = BLOCK_CHARACTERS // 4 if len(models) == 1 and top is None else 1 << 12
-    stream(answer, read_blocks(source, size), output, jobs)
-    if sum(failures):
-        raise Error(f"lines without a path, which were copied: {sum(failures):,}")
+    if failures := sum(stream(answer, read_blocks(source, size), output, jobs)):
+        raise Error(f"lines without a path, which were copied: {failures:,}")
 
 
 @click.command()
