@@ -72,3 +72,9 @@ def test_a_script_gives_one_line_for_a_missing_file(tmp_path):
 def test_spelling_becomes_syllables_in_ipa():
     chain = grammar("spelling_to_ipa")["pipeline"](DATA / "travel.tsv")
     assert str(chain.decode("Museum", split="chars")) == "m j u . z i . ə m"
+
+
+def test_phones_become_text(ears):
+    text = grammar("words_to_text")["pipeline"](DATA / "sentences.txt")
+    assert str(text.decode("where is anna")) == "Where is Anna ?"
+    assert str((ears @ text).decode("N OW1 TH AE1 NG K Y AH0", beam=12)) == "No , thank you ."
