@@ -119,3 +119,12 @@ def test_interrupt_leaves_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("smoothing", ["kneser-ney", "good-turing"])
+def test_estimating_in_slices_changes_nothing(monkeypatch, smoothing):
+    how = {"order": 4, "smoothing": smoothing, "min_count": [1, 1, 2]}
+    whole = NgramModel.train(TEXT, **how)
+    monkeypatch.setattr("wfst_phon.ngram.estimation._SLICE", 100)
+    monkeypatch.setattr("wfst_phon.ngram.smoothing._SLICE", 100)
+    assert_same(NgramModel.train(TEXT, **how), whole)

@@ -7,12 +7,14 @@ import numpy as np
 
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.jit import kernel, u
+from wfst_phon.core.parallel import chunks
 from wfst_phon.ngram.counting import Counts
 from wfst_phon.ngram.smoothing import Smoothing, discounts
 from wfst_phon.ngram.table import UNLISTED, NgramTable
 
 _LITTLE = 3e-6  # a history with less than this left over has, in effect, nothing for unseen words
 _NOTHING = 1e-12
+_SLICE = 1 << 18  # n-grams that are estimated at a time, to keep scratch arrays small
 
 
 def estimate(
@@ -42,30 +44,38 @@ def estimate(
         used.append(found.taken)
         if found.fallback and seen.any():
             fallbacks[smoothing.method, found.fallback].append(str(length))
-        probability, weight = np.empty(len(seen)), np.empty(below.stop - below.start)
-        _estimate(
-            trie.first[below.start : below.stop + 1] - np.int32(level.start),
-            trie.suffix[level] - np.int32(below.start),
-            seen,
-            lower,
-            np.array([0.0, *found.taken]),
-            float(found.per_follower),
-            float(found.added),
-            max(int(smoothing.min_count), 1),
-            bool(smoothing.interpolate),
-            srilm,
-            words,
-            probability,
-            weight,
-            kept[level],
-        )
-        if length == 1:
-            probability = _spread(probability * kept[level], is_word[1:], srilm)
-            weight[0], kept[level] = 1, True
-        for values, out in ((probability, cost[level]), (weight, backoff[below])):
-            with np.errstate(divide="ignore"):
-                np.subtract(0, np.log(values.astype(np.float32)), out=out)
-        lower = probability
+        first = trie.first[below.start : below.stop + 1]
+        probabilities = np.empty(len(seen) if length < len(orders) else 0)
+        for histories in chunks(np.diff(first), _SLICE):
+            nodes = slice(first[histories.start], first[histories.stop])
+            own = slice(nodes.start - level.start, nodes.stop - level.start)
+            probability = np.empty(nodes.stop - nodes.start)
+            weight = np.empty(histories.stop - histories.start)
+            _estimate(
+                first[histories.start : histories.stop + 1] - nodes.start,
+                trie.suffix[nodes] - np.int32(below.start),
+                seen[own].astype(np.int64),
+                lower,
+                np.array([0.0, *found.taken]),
+                float(found.per_follower),
+                float(found.added),
+                max(int(smoothing.min_count), 1),
+                bool(smoothing.interpolate),
+                srilm,
+                words,
+                probability,
+                weight,
+                kept[nodes],
+            )
+            if length == 1:
+                probability = _spread(probability * kept[level], is_word[1:], srilm)
+                weight[0], kept[level] = 1, True
+            for values, out in ((probability, cost[nodes]), (weight, backoff[below][histories])):
+                with np.errstate(divide="ignore"):
+                    np.subtract(0, np.log(values.astype(np.float32)), out=out)
+            if len(probabilities):
+                probabilities[own] = probability
+        lower = probabilities
     for (method, fallback), lengths in fallbacks.items():
         log.warning(
             f"the counts leave {method} discounts undefined at order {', '.join(lengths)} "
@@ -81,7 +91,8 @@ def _adjusted(counts: Counts, length: int, method: str, unknown: bool) -> np.nda
     """The counts of one order that smoothing works on."""
     trie, vocabulary = counts.trie, counts.trie.vocabulary
     level = trie.level(length)
-    seen = counts.times[level].astype(np.int64)
+    fits = counts.times[level].max(initial=0) < 2**31
+    seen = counts.times[level].astype(np.int32 if fits else np.int64)
     if method.endswith("kneser-ney") and length < trie.order:
         # The number of different words before an n-gram, except where nothing can come before it.
         opening = np.array([vocabulary.start, vocabulary.start + 1])

@@ -17,6 +17,7 @@ METHODS = (
     "absolute",
     "additive",
 )
+_SLICE = 1 << 20  # counts that are tallied at a time
 _FALLBACK = [0.5, 1.0, 1.5]  # what KenLM's --discount_fallback uses
 
 
@@ -60,7 +61,8 @@ def discounts(smoothing: Smoothing, counts: np.ndarray, words: int) -> Discounts
     if constant is not None:
         return Discounts([constant])
     most = max(smoothing.max_count, 3) + 2
-    n = np.bincount(np.minimum(counts, most), minlength=most + 1).tolist()
+    parts = np.array_split(counts, len(counts) // _SLICE + 1)
+    n = np.sum([np.bincount(np.minimum(p, most), minlength=most + 1) for p in parts], 0).tolist()
     if method == "good-turing":
         return _good_turing(n, smoothing.max_count)
     wanted = 3 if method == "kneser-ney" else 1
