@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _LEAST_MEMORY = 1 << 20
 _CLUSTER_MEMORY = 1 << 28  # for each task
-_LARGEST_CHUNK = 1 << 26  # characters
+_LARGEST_CHUNK = 1 << 25  # characters; larger ones count no faster
 _BLOCK = 1 << 22
 
 
