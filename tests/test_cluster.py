@@ -3,13 +3,14 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import DATA, spawn
+from conftest import COMMAND, DATA, spawn
 from test_ngram_memory import TEXT, assert_same
 
 from wfst_phon.cli.streaming import stream
@@ -193,6 +194,18 @@ def test_no_workers_and_then_no_scheduler(caplog):
         assert "no workers yet" in caplog.text
         with pytest.raises(Error, match="lost the scheduler"):
             list(cluster.map(abs, halfway([1, 2], local.close)))
+
+
+def test_a_lost_scheduler_gets_one_line():
+    how = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with start(0) as local:
+        process = subprocess.Popen(
+            [*COMMAND, "distance", "--scheduler", local.scheduler_address], **how
+        )
+        assert "no workers yet" in process.stderr.readline()
+    (line,) = process.communicate("a\tb\n", timeout=60)[1].splitlines()
+    assert "lost the scheduler" in line
+    assert process.returncode == 1
 
 
 def test_wrong_calls(cli, monkeypatch):

@@ -97,7 +97,8 @@ def jobs(command: Callable) -> Callable:
             raise click.UsageError("--jobs is for this machine; with --scheduler, leave it out")
         from wfst_phon.core.cluster import Cluster
 
-        logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)  # failures get one line
+        for name in ("distributed", "distributed.client"):  # our failures take one line
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         with Cluster(scheduler) as cluster:
             return command(*arguments, jobs=cluster, **settings)
 
