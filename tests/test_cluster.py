@@ -77,6 +77,7 @@ COMMANDS = [
     (NGRAM, ["score", "-m", "m"], "a\nb\tc\n"),  # an error
     (None, ["syllabify"], "S IH1 L AH0 B AH0 L\n"),
     (["g2p", LEXICON], ["pronounce", "-m", "m"], "band\nbaß\n"),
+    (None, ["restore", "--format", "jsonl"], "may i sit here my feet hurt\n"),
     (
         ["recognizer", DATA / "heard.tsv", "--lexicon", LEXICON],
         ["recognize", "-m", "m"],
