@@ -82,7 +82,7 @@ def growth():
     ours("train", "edit", repeated(spelt, 10_000), "-o", "edit.wfst", repeats=1)
     jobs = [
         ("align", ["-m", "edit.wfst"], spelt, 50_000),
-        ("find", ["--lexicon", "lexicon.tsv"], queries, 2000),
+        ("find", ["--lexicon", "lexicon.tsv"], queries, 20_000),
         ("syllabify", [], [phones for _, phones in pairs], 50_000),
         ("punctuate", [], text, 2000),
         ("train edit", ["--iterations", 5, "-o", "out.wfst"], spelt, 50_000),
@@ -94,7 +94,7 @@ def growth():
         command = [*name.split(), *options]
         start = ours(*command, repeated(lines, 20), repeats=2).seconds  # left out of the times
         sizes = 10 * usual, 100 * usual
-        runs = [ours(*command, repeated(lines, n), repeats=2 if n < sizes[1] else 1) for n in sizes]
+        runs = [ours(*command, repeated(lines, n), repeats=2) for n in sizes]
         small, large = ((r.seconds - start) / n * 1e6 for r, n in zip(runs, sizes, strict=True))
         times = f"{small:.2f}", f"{large:.2f}", f"{large / small - 1:+.0%}", "at most +30%"
         row(f"`{name}`", f"{usual:,}", *times, *(f"{r.megabytes:.0f}" for r in runs))

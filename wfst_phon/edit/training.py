@@ -6,10 +6,11 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.core.parallel import Executor, progress_bar
+from wfst_phon.core.parallel import Executor, chunks, progress_bar
 from wfst_phon.core.symbols import UNKNOWN
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.estimation import SMOOTHED, UNSMOOTHED, Estimator
@@ -20,6 +21,7 @@ from wfst_phon.search.pair import Counts, IndexedWeights, check_size, training_b
 METHODS = ("conditional", "joint", "perma")
 MAX_MIXTURE = 32
 MAX_HISTORY = 4
+_SLICE = 1 << 18  # symbols
 # Costs times this differ by 64 or not at all, so the sum over paths sees only the best, and shares
 # a count evenly among tied ones.
 _SHARPNESS = 64 * UNIT
@@ -144,13 +146,25 @@ def _prepare(pairs: Pairs, settings: Settings) -> tuple[np.ndarray, Pairs]:
     # With equal lengths side by side, the processor predicts where each loop ends.
     shape = np.minimum(pairs.v.lengths[rows], 255) << 8 | np.minimum(pairs.w.lengths[rows], 255)
     rows = rows[np.argsort(shape.astype(np.uint16), kind="stable")]
-    pairs = pairs.take(rows)
+    v, w, counts = _take(pairs.v, rows), _take(pairs.w, rows), pairs.counts[rows]
     # Smoothing takes counts as numbers of sightings, which relative frequencies are not.
-    return rows, Pairs(pairs.v, pairs.w, pairs.counts / min(1.0, pairs.counts.mean()))
+    return rows, Pairs(v, w, counts / min(1.0, counts.mean()))
+
+
+def _take(batch: Batch, rows: np.ndarray) -> Batch:
+    """`batch.take`, whose scratch arrays would be several times the size of a large batch."""
+    offsets = offsets_of(batch.lengths[rows])
+    ids = np.empty(offsets[-1], np.uint32)
+    for part in chunks(np.diff(offsets), _SLICE):
+        ids[offsets[part.start] : offsets[part.stop]] = batch.take(rows[part]).ids
+    return batch.with_ids(ids, offsets)
 
 
 def _frequencies(batch: Batch, counts: np.ndarray) -> dict[str, float]:
-    totals = np.bincount(batch.ids, np.repeat(counts, batch.lengths))
+    totals, lengths = np.zeros(len(batch.forms)), batch.lengths
+    for part in chunks(lengths, _SLICE):
+        ids = batch.ids[batch.offsets[part.start] : batch.offsets[part.stop]]
+        totals += np.bincount(ids, np.repeat(counts[part], lengths[part]), len(totals))
     found: dict[str, float] = {}
     for number in np.flatnonzero(totals).tolist():
         found[batch.forms[number]] = found.get(batch.forms[number], 0) + totals[number]

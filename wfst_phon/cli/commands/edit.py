@@ -111,7 +111,8 @@ def train_edit(
         raise click.UsageError(f"--{min(counting).replace('_', '-')} needs --method perma")
     settings = checked_settings(settings) | counting
     check_output(output, sources)
-    pairs = Pairs.concatenate([read_pairs(source, split=split) for source in sources])
+    files = (read_pairs(source, split=split) for source in sources)
+    pairs = Pairs.concatenate(list(files)) if sources[1:] else next(files)
     edits = EditModel.train(pairs, **settings, boundary=boundary, jobs=jobs, progress=True)
     save_edits(edits, output)
 
