@@ -78,6 +78,7 @@ def test_a_users_table_adds_and_replaces(tmp_path, separator):
     [
         ("", "expected a header row"),
         ("My phones\nphone\tvoice\na\t+\n", "line 1: .*title"),
+        ("a\tvoiced\nb\tvoiced\n", "line 1: expected a header"),
         ("phone\tvoice\na\t+\t-\n", "line 2: expected one phone"),
         ("phone\tvoice\na\t+\na\t-\n", "line 3: 'a' already"),
     ],

@@ -11,7 +11,8 @@ from wfst_phon.core.arrays import distinct, sum_by_key
 from wfst_phon.core.errors import Error, line_error
 from wfst_phon.core.figures import new_figure
 from wfst_phon.core.files import FilePath, display_name
-from wfst_phon.formats.text import read_lines
+from wfst_phon.formats.spreadsheet import as_plain_columns
+from wfst_phon.formats.text import read_blocks
 
 
 class AcquisitionScores(NamedTuple):
@@ -77,8 +78,8 @@ def read_labelled(
 
     A lone column is both, unless it is plain words: those label the tokens of `surface`.
     """
-    source, lines = display_name(path), read_lines(path)
-    rows = [line.strip().split("\t") for line in lines]
+    source, blocks = display_name(path), as_plain_columns(read_blocks(path), range(2, 3))
+    rows = [line.strip().split("\t") for block in blocks for line in block.lines()]
     for number, row in enumerate(rows, 1):
         if len(row) > 2:
             raise line_error(source, number, "expected surface words, a tab, and intended words")

@@ -97,21 +97,24 @@ def read_features(path: FilePath) -> dict[str, Features]:
     ]
     if len(rows) < 2:
         raise Error(f"{source}: expected a header row of feature names, then a row for each phone")
-    (number, (_, *names)), *rows = rows
+    (number, (first, *names)), *rows = rows
     names = [name.lower() for name in names]
-    if not (0 < len(set(names)) == len(names) <= MAX_FEATURES and all(names)):
+    headed = len(first) not in (1, 2) and first.lower() not in ("voice", "place", "manner")
+    if not (headed and 0 < len(set(names)) == len(names) <= MAX_FEATURES and all(names)):
         raise line_error(
             source,
             number,
-            f"expected a header such as phone, voice, place, manner, with 1 to {MAX_FEATURES} "
-            "different feature names between tabs; delete the line if it is a title",
+            f"expected a header such as phone, voice, place, manner, with the phones' column first "
+            f"and 1 to {MAX_FEATURES} different names after it; delete the line if it is a title",
         )
     table: dict[str, Features] = {}
     for number, (phone, *values) in rows:
         if len(phone.split()) != 1 or not 0 < len(values) <= len(names):
             message = f"expected one phone, then 1 to {len(names)} values between tabs"
             raise line_error(source, number, message)
-        features = {name: nfc(value) for name, value in zip(names, values, strict=False) if value}
+        features = {
+            name: nfc(value.lower()) for name, value in zip(names, values, strict=False) if value
+        }
         if table.setdefault(nfc(phone), features) != features:
             raise line_error(source, number, f"{excerpt(phone)} already has other features")
     return table

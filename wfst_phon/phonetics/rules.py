@@ -10,6 +10,7 @@ from wfst_phon.phonetics.templates import Features
 from wfst_phon.search.edit_weights import unpack_keys
 
 NOTHING, EDGE = "∅", "#"
+_WEIGHED = 5000  # only this many features, those of greatest weight, are read
 
 
 class Rule(NamedTuple):
@@ -45,7 +46,7 @@ def strongest_rules(inventory: Inventory, weights: Weights, top: int) -> list[Ru
 
     totals: dict[tuple[str, str, str, str], float] = {}
     kept = np.flatnonzero((outcomes < len(names)) & (dimension[unpack_keys(contexts)[1]] >= SOUND))
-    for feature in kept[np.argsort(-np.abs(amounts[kept]), kind="stable")[: 200 * top]].tolist():
+    for feature in kept[np.argsort(-np.abs(amounts[kept]), kind="stable")[:_WEIGHED]].tolist():
         before, current, after = map(int, unpack_keys(contexts[feature]))
         outcome = int(outcomes[feature])
         targets = values[values[:, dimension[current]] == current]
