@@ -17,9 +17,9 @@ def grammar() -> pynini.Fst:
     table = stressed | table | {".": "."}  # a syllable boundary comes through
     table |= {name.lower(): ipa for name, ipa in table.items()}
 
-    arpabet, ipa = pynini.SymbolTable(), pynini.SymbolTable()
-    for symbols, names in ((arpabet, table), (ipa, table.values())):
-        for name in ("<eps>", *names):
-            symbols.add_symbol(name)
-    one = pynini.string_map(table.items(), input_token_type=arpabet, output_token_type=ipa)
-    return one.closure().optimize().set_input_symbols(arpabet).set_output_symbols(ipa)
+    fst, arpabet, ipa = pynini.accep(""), pynini.SymbolTable(), pynini.SymbolTable()
+    for symbols in (arpabet, ipa):
+        symbols.add_symbol("<eps>")
+    for name, sound in table.items():
+        fst.add_arc(0, pynini.Arc(arpabet.add_symbol(name), ipa.add_symbol(sound), 0, 0))
+    return fst.set_input_symbols(arpabet).set_output_symbols(ipa)

@@ -17,6 +17,7 @@ from oracles import random_costs, random_sequence, trained
 
 import wfst_phon as wp
 from wfst_phon.fst import sampling
+from wfst_phon.fst.algebra import composed
 from wfst_phon.fst.expansion import TooLarge
 from wfst_phon.loading import run_grammar
 
@@ -285,3 +286,12 @@ def test_a_fault_in_a_grammar_file_names_its_line(cli, write):
     cli("compile", write("g.py", "def grammar():\n    return 1 / 0\n"), "-o", "m").refused(
         "g.py, line 2"
     )
+
+
+def test_a_composition_past_the_limit_is_refused():
+    def counter(size):
+        return machine([(n, "a", "a", 0, (n + 1) % size) for n in range(size)], {0: 0})
+
+    assert len(composed([counter(30), counter(60)], limit=100).arrays.arcs) == 60
+    with pytest.raises(wp.Error, match="over 100 arcs"):
+        composed([counter(30), counter(31)], limit=100)

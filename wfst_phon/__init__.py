@@ -37,9 +37,11 @@ _HOMES = {
     "read_pairs": "formats.pairs",
     "read_tier": "formats.labels",
     "score_alignments": "edit.evaluation",
+    "score_pronunciations": "g2p.evaluation",
     "score_recognition": "recognition.evaluation",
     "score_syllables": "syllables.evaluation",
     "summarize_timed": "timed.summary",
+    "write_lexiconp": "formats.lexiconp",
 }
 __all__ = list(_HOMES)
 
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
     from wfst_phon.edit.model import EditModel as EditModel
     from wfst_phon.exporting import export as export
     from wfst_phon.formats.labels import read_tier as read_tier
+    from wfst_phon.formats.lexiconp import write_lexiconp as write_lexiconp
     from wfst_phon.formats.pairs import read_pairs as read_pairs
     from wfst_phon.formats.tiers import Segment as Segment
     from wfst_phon.formats.tiers import Tier as Tier
@@ -62,6 +65,7 @@ if TYPE_CHECKING:
     from wfst_phon.fst.decoder import Hypothesis as Hypothesis
     from wfst_phon.fst.machine import Machine as Machine
     from wfst_phon.fst.pipeline import Pipeline as Pipeline
+    from wfst_phon.g2p.evaluation import score_pronunciations as score_pronunciations
     from wfst_phon.g2p.model import Pronouncer as Pronouncer
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load

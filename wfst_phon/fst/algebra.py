@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from wfst_phon.core.arrays import ranges
 from wfst_phon.core.errors import Error
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.backend import require_pynini
-from wfst_phon.fst.expansion import MAX_ARCS, expand
+from wfst_phon.fst.expansion import MAX_ARCS, check_size, expand
 from wfst_phon.fst.letters import uniform
 from wfst_phon.fst.machine import Machine
 
@@ -64,6 +65,7 @@ def composed(machines: Sequence[Machine], limit: int = MAX_ARCS) -> Machine:
     first = whole = expand(machines[0], list(inputs), limit)
     for machine in machines[1:]:
         right = expand(machine, whole.outputs[1:], limit)
+        _check_product(whole.arrays, right.arrays, limit)
         left, bare = (
             replace(m.arrays, input_symbols=None, output_symbols=None).to_fst()
             for m in (whole, right)
@@ -77,3 +79,38 @@ def composed(machines: Sequence[Machine], limit: int = MAX_ARCS) -> Machine:
         }
         whole = Machine(replace(arrays, **names, unknown=first.unknown[0]), tokens)  # type: ignore[arg-type]
     return whole
+
+
+def _check_product(left: FstArrays, right: FstArrays, limit: int) -> None:
+    """Counts a composition's arcs, because pynini would go on until memory ran out."""
+    size = max(left.arcs["output"].max(initial=0), right.arcs["input"].max(initial=0)) + 1
+    writes, reads = (
+        np.bincount(left.arcs["output"], None, size),
+        np.bincount(right.arcs["input"], None, size),
+    )
+    if writes[1:] @ reads[1:] + writes[0] * len(right.final) + reads[0] * len(left.final) <= limit:
+        return
+    if len(left.arcs) * len(right.final) > len(right.arcs) * len(left.final):
+        left, right = right.flipped(), left.flipped()  # so that the narrower states' arcs are tried
+    keys = right.sources << 32 | right.arcs["input"]
+    seen = waiting = np.array([left.start << 32 | right.start])
+    arcs = 0
+    while len(waiting):
+        step = max(limit // 8 // int(np.diff(left.offsets).max()), len(waiting) // 64, 1)
+        reached = []
+        for block in np.split(waiting, range(step, len(waiting), step)):
+            first, second = block >> 32, block & 0xFFFFFFFF
+            fan = left.offsets[first + 1] - left.offsets[first]
+            taken, beside = left.arcs[ranges(left.offsets[first], fan)], np.repeat(second, fan)
+            silent, targets = taken["output"] == 0, taken["target"].astype(np.int64)
+            wanted = np.append((beside << 32 | taken["output"])[~silent], second << 32)
+            starts = np.searchsorted(keys, wanted)
+            counts = np.searchsorted(keys, wanted, "right") - starts
+            check_size(arcs := arcs + counts.sum() + silent.sum(), limit)
+            both = np.repeat(np.append(targets[~silent], first), counts) << 32
+            both |= right.arcs["target"][ranges(starts, counts)]
+            reached.append(np.append(both, (targets << 32 | beside)[silent]))
+        found = np.sort(np.concatenate(reached))
+        found = found[np.diff(found, prepend=-1) != 0]
+        waiting = found[seen[np.searchsorted(seen, found) % len(seen)] != found]
+        seen = np.insert(seen, np.searchsorted(seen, waiting), waiting)

@@ -73,6 +73,13 @@ class FstArrays:
             return self
         return self.with_arcs(self.sources, self.arcs)
 
+    def flipped(self) -> "FstArrays":
+        """With inputs and outputs exchanged. Failure arcs would not keep their meaning."""
+        arcs = self.arcs.copy()
+        arcs["input"], arcs["output"] = self.arcs["output"], self.arcs["input"]
+        tables = {"input_symbols": self.output_symbols, "output_symbols": self.input_symbols}
+        return self.with_arcs(self.sources, arcs, **tables)
+
     def with_arcs(self, sources: np.ndarray, arcs: np.ndarray, **changes: Any) -> "FstArrays":
         """With other arcs, given in any order; they are sorted by state and input."""
         keys = sources.astype(np.int64) << 32 | arcs["input"]

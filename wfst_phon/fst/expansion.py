@@ -1,6 +1,7 @@
 """Turning failure arcs and `<unk>` into the ordinary arcs that OpenFst composes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def expand(machine: Machine, symbols: Sequence[str], limit: int = MAX_ARCS) -> M
             for side in ("left", "right")
         )
         counts = (ends - starts)[arrays.arcs["input"]]
-        _check(counts.sum(), limit)
+        check_size(counts.sum(), limit)
         sources, arcs = np.repeat(arrays.sources, counts), np.repeat(arrays.arcs, counts)
         inputs = order[ranges(starts[arrays.arcs["input"]], counts)]
         start, final = arrays.start, arrays.final
@@ -74,15 +75,7 @@ def inverted(machine: Machine) -> Machine:
     if machine.is_acceptor:
         return machine
     machine = without_failures(machine)
-    own = machine.arrays
-    arcs = own.arcs.copy()
-    arcs["input"], arcs["output"] = own.arcs["output"], own.arcs["input"]
-    return machine.changed(
-        arcs,
-        input_symbols=own.output_symbols,
-        output_symbols=own.input_symbols,
-        unknown=machine.unknown[1],
-    )
+    return Machine(replace(machine.arrays.flipped(), unknown=machine.unknown[1]), machine.tokens)
 
 
 def failures_as_arcs(machine: Machine, label: int = 0) -> FstArrays:
@@ -113,10 +106,10 @@ def failures_as_arcs(machine: Machine, label: int = 0) -> FstArrays:
     )
 
 
-def _check(arcs: int, limit: int) -> None:
+def check_size(arcs: int, limit: int) -> None:
     if arcs > limit:
         raise TooLarge(
-            f"an exact machine would have over {limit:,} arcs; decode the stages unjoined"
+            f"as one machine it would have over {limit:,} arcs; `decode` needs no such machine"
         )
 
 
@@ -139,7 +132,7 @@ def _through_failures(
             wanted = asked << 32 | labels[place]
             starts = np.searchsorted(keys, wanted)
             counts = np.searchsorted(keys, wanted, "right") - starts
-            _check(size := size + counts.sum(), limit)
+            check_size(size := size + counts.sum(), limit)
             arcs = arrays.arcs[ranges(starts, counts)]
             arcs["weight"] += np.repeat(paid, counts)
             parts.append((np.repeat(source, counts), arcs, np.repeat(place, counts)))

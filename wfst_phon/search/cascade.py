@@ -68,7 +68,7 @@ class Cascade:
             if not len(pending):
                 break
             if beam < np.inf:
-                lines["beam"][pending] = 2 * lines["beam"][pending] + 1
+                lines["beam"][pending] = 1.2 * lines["beam"][pending] + 1
             elif crowd == _CROWD and len(self.lookahead.onward):
                 lines["limit"][pending] = self._floors(inputs, rows[pending]) + 1.001
             else:  # a step that did not double the work was too short to matter
@@ -98,7 +98,7 @@ class Cascade:
                 done["cost"], done["status"][np.isnan(totals)] = totals, DIVERGES
             lines[pending] = some
             pending = pending[some["status"] == PRUNED]
-            lines["beam"][pending] = 2 * lines["beam"][pending] + 1
+            lines["beam"][pending] = 1.2 * lines["beam"][pending] + 1
         return lines
 
     def lattices(
