@@ -17,15 +17,16 @@ from wfst_phon.phonetics.channel import Channel
 _BIGRAMS, _UNIGRAMS = Prior(0.6, 5.0), Prior(0.5, 300.0)
 _VARIANTS, _PASSAGES = Prior(0.85, 0.5), Prior(0.0, 100.0)
 _EDGE_BASE = 0.1
-_NOVELTY = 6.0  # scales a new word's spelling probability
+_NOVELTY = 5.0  # scales a new word's spelling probability
 # Costs against what reduction seldom leaves, or seldom does.
 _SHORTNESS = 3.0  # of each phone that a new word has fewer than three
 _NO_NUCLEUS = 3.0
-_LENGTHENING = 2.0  # of each phone that a variant has more than its word
+_LENGTHENING = 3.0  # of each phone that a variant has more than its word
 _DAMPING = 0.4  # the channel speaks for rare variants, so it sees counts to this power
-_SWEEPS = 2
+_REGULARIZATION = 15.0  # the channel must not learn its own mistakes by heart
+_HEATS = [1.0] * 2  # of a round's sweeps
 _WHOLE_ROUNDS = 2  # at first a form's tokens move only together
-_LAST_SWEEPS = 8
+_LAST_HEATS = [1.0] * 8 + [0.0] * 2
 
 
 def sample_words(
@@ -50,13 +51,13 @@ def sample_words(
     for done in range(rounds):
         state = _chain(corpus, labels, channel, novelty)
         last = done + 1 == rounds
-        for heat in [1.0] * _LAST_SWEEPS + [0.0] * 2 if last else [1.0] * _SWEEPS:
+        for heat in _LAST_HEATS if last else _HEATS:
             sweep(said, [state.labels[places], said], heat)
             sweep(state.labels[places], [state.labels[places]], heat)
             if done >= _WHOLE_ROUNDS or last:
                 sweep(said, [places], heat)
         labels = _renamed(state.labels[places], said)
-        channel = corpus.channel(labels, _DAMPING, iterations=3)
+        channel = corpus.channel(labels, _DAMPING, iterations=3, regularization=_REGULARIZATION)
         yield labels, channel
 
 
