@@ -11,6 +11,7 @@ _HOMES = {
     "Alignments": "edit.alignment",
     "Channel": "phonetics.channel",
     "Choices": "core.choices",
+    "Cluster": "core.cluster",
     "EditModel": "edit.model",
     "Error": "core.errors",
     "FstArrays": "fst.arrays",
@@ -24,10 +25,12 @@ _HOMES = {
     "Pairs": "core.pairs",
     "Pipeline": "fst.pipeline",
     "Pronouncer": "g2p.model",
+    "Punctuator": "restore.punctuation",
     "Recognizer": "recognition.model",
     "Segment": "formats.tiers",
     "Syllabifier": "syllables.model",
     "Tier": "formats.tiers",
+    "Truecaser": "restore.truecase",
     "align_timed": "timed.alignment",
     "draw_timed": "timed.picture",
     "export": "exporting",
@@ -37,7 +40,9 @@ _HOMES = {
     "read_pairs": "formats.pairs",
     "read_tier": "formats.labels",
     "score_alignments": "edit.evaluation",
+    "score_case": "restore.evaluation",
     "score_pronunciations": "g2p.evaluation",
+    "score_punctuation": "restore.evaluation",
     "score_recognition": "recognition.evaluation",
     "score_syllables": "syllables.evaluation",
     "summarize_timed": "timed.summary",
@@ -47,6 +52,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from wfst_phon.core.choices import Choices as Choices
+    from wfst_phon.core.cluster import Cluster as Cluster
     from wfst_phon.core.errors import Error as Error
     from wfst_phon.core.pairs import Pairs as Pairs
     from wfst_phon.edit.alignment import Alignment as Alignment
@@ -74,6 +80,10 @@ if TYPE_CHECKING:
     from wfst_phon.recognition.evaluation import score_recognition as score_recognition
     from wfst_phon.recognition.model import Guess as Guess
     from wfst_phon.recognition.model import Recognizer as Recognizer
+    from wfst_phon.restore.evaluation import score_case as score_case
+    from wfst_phon.restore.evaluation import score_punctuation as score_punctuation
+    from wfst_phon.restore.punctuation import Punctuator as Punctuator
+    from wfst_phon.restore.truecase import Truecaser as Truecaser
     from wfst_phon.syllables.evaluation import score_syllables as score_syllables
     from wfst_phon.syllables.model import Syllabifier as Syllabifier
     from wfst_phon.timed.alignment import align_timed as align_timed

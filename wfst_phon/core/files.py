@@ -92,8 +92,9 @@ def open_output(path: FilePath) -> Iterator[Any]:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-        with path.open("wb") as stream:
+    # A device or a pipe cannot be replaced, and /dev/stdout must not be, whatever it leads to.
+    if (path.exists() and not path.is_file()) or str(path).startswith(("/dev/std", "/dev/fd/")):
+        with path.open("ab") as stream:
             yield stream
         return
     target = path.resolve()

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from wfst_phon.core.errors import log
-from wfst_phon.formats.text import Block
-
-_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t\n]|"")*)"(?![^\t\n])')
+from wfst_phon.formats.text import QUOTED_CELL, Block
 
 
 def as_plain_columns(blocks: Iterable[Block], widths: range) -> Iterator[Block]:
@@ -26,7 +24,7 @@ def as_plain_columns(blocks: Iterable[Block], widths: range) -> Iterator[Block]:
             block = replace(block, text="".join(_tabbed_lines(block, separator)))
         elif '"' in block.text and _is_quoted(block.text):
             log.warning(f"{block.source}: removing the quotes around cells")
-            text = _QUOTED_CELL.sub(lambda cell: cell[1].replace('""', '"'), block.text)
+            text = QUOTED_CELL.sub(lambda cell: cell[1].replace('""', '"'), block.text)
             block = replace(block, text=text)
         yield block
 
@@ -63,10 +61,10 @@ def _tabbed_lines(block: Block, separator: str) -> Iterator[str]:
 
 def _is_quoted(text: str) -> bool:
     """Whether every quote is a spreadsheet's: around all cells, or around those that need it."""
-    rest = _QUOTED_CELL.sub("", text)
+    rest = QUOTED_CELL.sub("", text)
     if '"' in rest:
         return False
-    cells = _QUOTED_CELL.findall(text)
+    cells = QUOTED_CELL.findall(text)
     if all(cell.startswith(" ") and cell.endswith(" ") for cell in cells):  # " is a symbol here
         return False
     return not re.search(r"[^\s\d.,]", rest) or all(re.search('[",;]', cell) for cell in cells)

@@ -139,9 +139,10 @@ class _Job(NamedTuple):
         """Numbered symbols with their names, as the answers to these lines."""
         names, options = self.network.names, self.read.options
         used, ids = distinct(np.append(np.uint32(0), symbols))
+        known = [names[n] for n in used[used < len(names)].tolist()]
+        copied = (used[len(known) :] - len(names)).tolist()
         spellings, forms = (
-            [names[n] if n < len(names) else own[n - len(names)] for n in used.tolist()]
-            for own in (options.spellings, options.forms)
+            known + [own[n] for n in copied] for own in (options.spellings, options.forms)
         )
         batch = Batch(spellings, forms, ids[1:].astype(np.uint32), offsets)
         tokens = self.network.machines[-1].tokens
