@@ -31,6 +31,7 @@ _HOMES = {
     "Syllabifier": "syllables.model",
     "Tier": "formats.tiers",
     "Truecaser": "restore.truecase",
+    "acquire": "acquisition.learning",
     "align_timed": "timed.alignment",
     "draw_timed": "timed.picture",
     "export": "exporting",
@@ -39,6 +40,7 @@ _HOMES = {
     "paired_tiers": "timed.sources",
     "read_pairs": "formats.pairs",
     "read_tier": "formats.labels",
+    "score_acquisition": "acquisition.evaluation",
     "score_alignments": "edit.evaluation",
     "score_case": "restore.evaluation",
     "score_pronunciations": "g2p.evaluation",
@@ -51,6 +53,8 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from wfst_phon.acquisition.evaluation import score_acquisition as score_acquisition
+    from wfst_phon.acquisition.learning import acquire as acquire
     from wfst_phon.core.choices import Choices as Choices
     from wfst_phon.core.cluster import Cluster as Cluster
     from wfst_phon.core.errors import Error as Error

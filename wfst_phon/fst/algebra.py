@@ -12,7 +12,7 @@ from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.backend import require_pynini
 from wfst_phon.fst.expansion import MAX_ARCS, check_size, expand
 from wfst_phon.fst.letters import uniform
-from wfst_phon.fst.machine import Machine
+from wfst_phon.fst.machine import SIDES, Machine
 
 
 def scaled(machine: Machine, factor: float) -> Machine:
@@ -48,6 +48,28 @@ def repeated(machine: Machine) -> Machine:
         start=hub,
         final=np.append(np.full(hub, np.inf), 0),
         **failures,
+    )
+
+
+def either(one: Machine, other: Machine) -> Machine:
+    """The paths of both. Neither has failure arcs, and only the first may read unknown symbols."""
+    own, size = one.arrays, len(one.arrays.final)
+    arcs, tables = other.arrays.arcs.copy(), {}
+    for side, names, more in zip(SIDES, one.names, other.names, strict=True):
+        labels = {name: label for label, name in enumerate(names)}
+        arcs[side] = np.array([0, *(labels.setdefault(name, len(labels)) for name in more[1:])])[
+            arcs[side]
+        ]
+        tables[f"{side}_symbols"] = dict(enumerate(labels))
+    arcs["target"] += size
+    start = size + len(other.arrays.final)
+    choice = np.array([(0, 0, 0, own.start), (0, 0, 0, size + other.arrays.start)], arcs.dtype)
+    return one.changed(
+        np.concatenate([own.arcs, arcs, choice]),
+        np.concatenate([own.sources, size + other.arrays.sources, [start, start]]),
+        start=start,
+        final=np.concatenate([own.final, other.arrays.final, [np.inf]]),
+        **tables,
     )
 
 

@@ -1,0 +1,92 @@
+"""What holds for each kind of model."""
+
+import pickle
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+from conftest import DATA, ROOT
+
+import wfst_phon as wp
+from wfst_phon.core.model_file import read_model, write_model
+
+
+def _lines(name):
+    return (DATA / name).read_text("utf-8").splitlines()
+
+
+def _lexicon():
+    return wp.Lexicon.read(DATA / "lexicon.tsv")
+
+
+# How to make each, and a line that it reads.
+KINDS = {
+    "edit": (lambda: wp.EditModel.train(wp.read_pairs(DATA / "spelling.tsv"), history=1), "c a t"),
+    "channel": (lambda: wp.Channel.train([("k æ t", "k æ"), ("æ k t", "æ k t")]), "k æ t"),
+    "lexicon": (_lexicon, "k æ t"),
+    "recognizer": (
+        lambda: wp.Recognizer.train(wp.read_pairs(DATA / "heard.tsv", words=True), _lexicon()),
+        "k æ ʔ",
+    ),
+    "ngram": (lambda: wp.NgramModel.train(_lines("sentences.txt")), "Where is it ?"),
+    "syllables": (
+        lambda: wp.Syllabifier.train([line.split("\t")[-1] for line in _lines("syllables.tsv")]),
+        "k a s a",
+    ),
+    "g2p": (lambda: wp.Pronouncer.train(_lexicon()), "c a t"),
+    "punctuation": (lambda: wp.Punctuator.train(_lines("dialogue.txt")), "where is anna"),
+    "truecase": (lambda: wp.Truecaser.train(_lines("dialogue.txt")), "where is anna"),
+    "machine": (lambda: _lexicon().closure(), "k æ t k æ t"),
+    "pipeline": (lambda: _lexicon() @ _lexicon().invert(), "k æ t"),
+}
+
+
+@cache
+def made(kind):
+    return KINDS[kind][0]()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_is_a_machine_that_survives_saving(kind, tmp_path):
+    model, line = made(kind), KINDS[kind][1]
+    output, cost = model.decode(line)
+    assert model.info()["kind"] == kind
+    model.save(tmp_path / "m")
+    for copy in (wp.load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):
+        assert copy.decode(line) == (output, cost)
+    assert model.decode(line, engine="openfst").cost == pytest.approx(cost, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_model_from_the_first_release_still_opens(kind):
+    """These files are never made again: they stand for what users have saved."""
+    folder = ROOT / "tests/released"
+    expected = dict(
+        line.split("\t", 1) for line in (folder / "answers.tsv").read_text("utf-8").splitlines()
+    )
+    found = wp.load(folder / f"{kind}.1.wfst").decode(KINDS[kind][1])
+    output, cost = expected[kind].split("\t")
+    assert (str(found), found.cost) == (output, pytest.approx(float(cost), abs=1e-3))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tampered_arrays_are_refused_or_harmless(kind, tmp_path):
+    rng, refused = random.Random(0), 0
+    made(kind).save(tmp_path / "m")
+    manifest, arrays = read_model(tmp_path / "m")
+    for trial in range(40):
+        name = rng.choice([name for name in arrays if arrays[name].size])
+        array = arrays[name].copy()
+        if trial % 4:
+            array.reshape(-1).view(np.uint8)[rng.randrange(array.nbytes)] = rng.choice(
+                [1, 127, 255]
+            )
+        else:
+            array = array.reshape(-1)[:-1]
+        write_model(tmp_path / "bad", kind, manifest, arrays | {name: array})
+        try:
+            wp.load(tmp_path / "bad").decode(KINDS[kind][1])
+        except wp.Error:
+            refused += 1
+    assert refused
