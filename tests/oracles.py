@@ -70,6 +70,7 @@ class Scorer:
         w = self.weights
         a = 0 if x is None else self.alphabets.inputs.get(x, 1)
         b = 0 if y is None else self.alphabets.outputs.get(y, 1)
+        b = 1 if a == 1 and x == y else b
         cost = 0
         while (state, a, b) not in self.listed:
             cost += self.listed.get((state, a, ANY), [w.backoff[state]])[0]

@@ -91,6 +91,11 @@ def test_unseen_symbols_match_themselves_and_come_through():
     assert links == (("a", "a"), ("日", None), ("ж", "ж"), ("b", "b"))
 
 
+def test_a_symbol_seen_only_as_an_output_is_copied_too():
+    model = wp.EditModel.train([("s h e", "ʃ iː"), ("s e e", "s iː")])
+    assert model.distance("ʃ", "ʃ") == model.distance("ж", "ж") < model.distance("ʃ", "s")
+
+
 def test_twenty_thousand_symbols():
     rng = random.Random(0)
     han = [chr(0x4E00 + n) for n in range(20_000)]

@@ -73,6 +73,6 @@ def test_tampered_arrays_never_reach_a_kernel(tmp_path):
         model_file.write_model(tmp_path / "bad", "edit", manifest, arrays | {name: array})
         try:
             assert np.isfinite(wp.load(tmp_path / "bad").distance("a b c a", "a d z"))
-        except ValueError:
+        except wp.Error:
             refused += 1
     assert refused > 30

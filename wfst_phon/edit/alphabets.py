@@ -10,7 +10,7 @@ from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import EPSILON, SymbolTable, nfc
 from wfst_phon.edit.contexts import windows_in
-from wfst_phon.search.edit_weights import BOUNDARY, CONTEXT_SHIFT, JOKER
+from wfst_phon.search.edit_weights import BOUNDARY, CONTEXT_SHIFT, JOKER, TWIN
 from wfst_phon.search.pair import IndexedWeights, PairSearch, Reading
 
 MAX_SYMBOLS = 2_000_000
@@ -64,14 +64,16 @@ class Alphabets:
         """Each side's ids, after epsilon's. A symbol unknown on its side gets a new id."""
         unknown: dict[str, int] = {}
         size = len(self.table)
+
+        def new(symbol: str) -> int:
+            return unknown.setdefault(symbol, size + len(unknown))
+
+        def twin(symbol: str) -> int:
+            return TWIN + self.outputs[symbol] if symbol in self.outputs else new(symbol)
+
         return Numbered(
-            *(
-                np.array(
-                    [EPSILON]
-                    + [known.get(s) or unknown.setdefault(s, size + len(unknown)) for s in symbols]
-                )
-                for symbols, known in ((inputs, self.inputs), (outputs, self.outputs))
-            )
+            np.array([EPSILON, *(self.inputs.get(s) or twin(s) for s in inputs)]),
+            np.array([EPSILON, *(self.outputs.get(s) or new(s) for s in outputs)]),
         )
 
     def forms(self, v: Batch, w: Batch) -> list[list[str]]:

@@ -21,6 +21,10 @@ class RecognitionScores(NamedTuple):
 def score_recognition(gold: PairsLike, system: Iterable[str]) -> RecognitionScores:
     """Compares words with `(word, observed[, count])`, in order. Blank lines are passed over."""
     pairs = Pairs.of(gold)
+    system = list(system)
+    for line, guess in enumerate(system, 1):
+        if "\t" in guess.strip():
+            raise Error(f"the system's line {line} has several columns; give one word a line")
     guesses = [nfc(" ".join(guess.split())) for guess in system if guess.strip()]
     rows = zip(pairs.v.normalized(), pairs.w.normalized(), pairs.counts.tolist(), strict=True)
     truth = [(" ".join(word), tuple(form), count) for word, form, count in rows if form]

@@ -16,6 +16,9 @@ from wfst_phon.core.parallel import chunks, ordered_map
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.model import EditModel
+from wfst_phon.fst.algebra import either
+from wfst_phon.fst.machine import Machine
+from wfst_phon.fst.stage import Stage
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.phonetics.channel import Channel
 from wfst_phon.recognition import training
@@ -29,7 +32,7 @@ class Guess(NamedTuple):
     posterior: float
 
 
-class Recognizer(Saved):
+class Recognizer(Stage, Saved):
     """Names the word behind one observed pronunciation. Immutable and picklable.
 
     A word's score sums over its prototypes. Of tied words, the first in the lexicon wins.
@@ -142,6 +145,18 @@ class Recognizer(Saved):
             for row, word, posterior in zip(*(array.tolist() for array in hits), strict=True):
                 guesses[row].append(Guess(self._names[word], posterior))
         return [list(guesses[row]) for row in which.tolist()]
+
+    def machines(self) -> list[Machine]:
+        """From phones to words. A best path takes one prototype, where `recognize` sums them."""
+        edits, words = (self.edits.invert() @ self.lexicon).machines()
+        if self._variants is None:
+            return [edits, words]
+        # A remembered variant goes past the edits, as one symbol that names its word.
+        variants = self._variants.lexicon
+        marks = [f"word:{word}" for word in variants.words or ()]
+        remembered = Lexicon(variants.entries, marks, variants.costs)
+        named = Lexicon.of([[mark] for mark in marks], words=variants.words)
+        return [either(edits, remembered.to_machine()), either(words, named.to_machine())]
 
     def _finder(self, uniform_prior: bool, engine: str) -> Finder:
         lexicon = self._even_lexicon if uniform_prior else self.lexicon

@@ -33,6 +33,7 @@ ANY = (1 << BITS) - 1  # also the bound on the number of states and of symbols
 
 CONTEXT_SHIFT = 32
 STRANGER, JOKER, BOUNDARY = range(1 << 30, (1 << 30) + 3)  # ids that no symbol table reaches
+TWIN = 1 << 29  # plus an output's id: that symbol as an input, on which side it is unknown
 BOUNDARY_COST = 0.5  # of inserting or deleting one
 
 KIN, SAME = -2, -1  # the last two tiers, after one for each group

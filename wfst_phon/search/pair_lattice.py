@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wfst_phon.core.errors import Error
 from wfst_phon.core.jit import helper, i64, kernel, u
 from wfst_phon.core.symbols import EPSILON, UNKNOWN
 from wfst_phon.search.edit_weights import (
@@ -23,6 +24,7 @@ from wfst_phon.search.edit_weights import (
     KIN,
     MAX_COST,
     SAME,
+    TWIN,
     UNIT,
     EditWeights,
 )
@@ -84,6 +86,8 @@ def _key(state: int, a: int, b: int) -> int:
 def _edit(weights: EditWeights, index: np.ndarray, state: int, a: int, b: int) -> tuple[float, int]:
     """The cost and next state of one edit; see edit_weights."""
     context, a = a >> CONTEXT_SHIFT, a & ((1 << CONTEXT_SHIFT) - 1)
+    if a == TWIN + b:  # copied, like any unknown symbol
+        b = a
     same = a == b
     if max(a, b) == BOUNDARY or (max(a, b) == JOKER and min(a, b) != EPSILON):
         while weights.parent[state] >= 0:
@@ -169,7 +173,7 @@ def _expand(
                         slot += 1
                     if slot == end:
                         if used[u(onward)] == width:
-                            raise ValueError("the model's states are not histories of edits")
+                            raise Error("the model is damaged: its states are not histories")
                         used[u(onward)] += 1
                         state[u(slot)] = reached
                     target[u(node), op] = slot
