@@ -48,6 +48,8 @@ def test_the_c_locale_changes_nothing():
 def test_stopping_early_is_quiet(write, stop, status):
     path = write("many", "a b c\ta c\n" * 500_000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A test run in the background would hand on its deafness to Ctrl-C.
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*COMMAND, "align", "--cost", "1", path], **pipes) as process:
         process.stdout.readline()
         if stop == "interrupt":
