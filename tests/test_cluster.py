@@ -76,6 +76,7 @@ COMMANDS = [
     (NGRAM, ["score", "-m", "m"], "unspaced\nwords\n"),  # a notice
     (NGRAM, ["score", "-m", "m"], "a\nb\tc\n"),  # an error
     (None, ["syllabify"], "S IH1 L AH0 B AH0 L\n"),
+    (None, ["syllabify"], "S IH1 L\nS qq T\nS T\n"),  # closing notices
     (["g2p", LEXICON], ["pronounce", "-m", "m"], "band\nbaß\n"),
     (None, ["restore", "--format", "jsonl"], "may i sit here my feet hurt\n"),
     (
@@ -122,6 +123,8 @@ def test_batches_in_python(cluster):
     there, here = (language.decode_many(lines, jobs=jobs) for jobs in (cluster, 1))
     assert list(there) == list(here)
     assert np.array_equal(there.chosen, here.chosen)
+    sums = [language.decoder.sums(lines, True, jobs=jobs) for jobs in (cluster, 1)]
+    assert all(map(np.array_equal, *sums))
 
 
 def test_a_model_reaches_each_worker_once(cluster, tmp_path):

@@ -41,28 +41,28 @@ class Doubts:
     """Gathers what to tell the user once all the blocks are done."""
 
     def __init__(self, model: Syllabifier) -> None:
-        self.model, self.strange = model, set[str]()
-        self.counts: list[tuple[int, int]] = []
+        self.model = model
 
-    def note(self, lines: Transcriptions) -> None:
+    def note(self, lines: Transcriptions) -> tuple[set[str], int, int]:
+        """A block's unknown symbols, its words, and how many of those have a nucleus."""
         phones = lines.phones
         if lines.headings.any():
             phones = phones.take(np.flatnonzero(~lines.headings)).compact()
         if BOUNDARY in phones.forms:
             log.warning(f"{lines.source}: replacing the boundaries that it already has")
-        self.strange.update(filter(self.model.is_strange, phones.forms[1:]))
+        strange = set(filter(self.model.is_strange, phones.forms[1:]))
         nuclei = np.array([False, *map(self.model.is_nucleus, phones.forms[1:])])[phones.ids]
         starts = phones.offsets[:-1][phones.lengths > 0]
-        self.counts.append((len(starts), int(np.logical_or.reduceat(nuclei, starts).sum())))
+        return strange, len(starts), int(np.logical_or.reduceat(nuclei, starts).sum())
 
-    def tell(self, source: str) -> None:
-        if self.strange:
+    def tell(self, source: str, notes: list[tuple[set[str], int, int]]) -> None:
+        if strange := {symbol for note in notes for symbol in note[0]}:
             log.warning(
-                f"{source}: reading unknown symbols as consonants ({len(self.strange):,}, such as "
-                f"{excerpt(' '.join(sorted(self.strange)[:5]))}); if that is a word, "
+                f"{source}: reading unknown symbols as consonants ({len(strange):,}, such as "
+                f"{excerpt(' '.join(sorted(strange)[:5]))}); if that is a word, "
                 "put a tab after it"
             )
-        words, voiced = np.sum([(0, 0), *self.counts], axis=0)
+        words, voiced = np.sum([(0, 0), *(note[1:] for note in notes)], axis=0)
         if words > 2 * voiced:
             log.warning(
                 f"{source}: {words - voiced:,} of {words:,} lines have no nucleus, and are left "

@@ -25,7 +25,7 @@ R = TypeVar("R")
 
 # A worker has its own copy of whatever a function writes into, so `ordered_map` sends it only the
 # functions of these modules, which return all that they find.
-_PORTABLE = ("search.pair", "edit.finding", "recognition.model", "ngram.corpus")
+_PORTABLE = ("search.pair", "fst.decoder", "edit.finding", "recognition.model", "ngram.corpus")
 
 
 class Task(Protocol):

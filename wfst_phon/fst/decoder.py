@@ -118,6 +118,10 @@ class _Job(NamedTuple):
         work = np.diff(self.inputs.positions[self.inputs.lines]) + 1
         return [np.arange(part.start, part.stop) for part in chunks(work, _CHUNK_OPTIONS)]
 
+    def span(self, rows: np.ndarray) -> slice:
+        """The positions of a run of lines."""
+        return slice(*self.inputs.lines[[rows[0], rows[-1] + 1]]) if len(rows) else slice(0, 0)
+
     def errors(self, lines: np.ndarray, keep_going: bool = False) -> list[Error]:
         """Why lines have no path. Raises the first, unless it is one to `keep_going` past."""
         errors = []
@@ -170,13 +174,13 @@ class Decoder:
     def best(self, lines: ChoicesLike, *, keep_going: bool = False, **options: Any) -> Decoded:
         job = self._job(lines, **options)
         chosen = job.inputs.positions[:-1].copy()
-        found = list(
-            ordered_map(
-                lambda rows: job.search.best(job.inputs, rows, job.beam, chosen),
-                job.parts(),
-                job.jobs,
-            )
-        )
+
+        def search(rows: np.ndarray) -> Any:
+            best = job.search.best(job.inputs, rows, job.beam, chosen)
+            return best._replace(chosen=chosen[job.span(rows)])  # a worker has a copy of its own
+
+        found = list(ordered_map(search, job.parts(), job.jobs))
+        chosen = np.concatenate([part.chosen for part in found])
         records = np.concatenate([part.lines for part in found]) if found[1:] else found[0].lines
         errors = job.errors(records, keep_going)
         outputs = job.batch(
@@ -199,10 +203,14 @@ class Decoder:
     ) -> tuple[np.ndarray, np.ndarray]:
         job = self._job(lines, **options)
         shares = np.zeros(len(job.inputs.ids) * posteriors)
-        found = ordered_map(
-            lambda rows: job.search.sums(job.inputs, rows, job.beam, shares), job.parts(), job.jobs
-        )
-        records = np.concatenate(list(found))
+
+        def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            span, at = job.span(rows), job.inputs.positions
+            lines = job.search.sums(job.inputs, rows, job.beam, shares)
+            return lines, shares[at[span.start] : at[span.stop]]
+
+        found = list(ordered_map(search, job.parts(), job.jobs))
+        records, shares = map(np.concatenate, zip(*found, strict=True))
         job.errors(records)
         return records["cost"].copy(), shares if job.owners is None else np.ones(
             len(job.given.costs)

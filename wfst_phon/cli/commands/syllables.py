@@ -131,14 +131,13 @@ def syllabify(
         syllabifier = load(model, "syllables")
     doubts = Doubts(syllabifier)
 
-    def answer(block: "Block") -> tuple[int, Text]:
+    def answer(block: "Block") -> tuple[int, Text, object]:
         lines = parse_block(block, split)
-        doubts.note(lines)
+        note = doubts.note(lines)
         found = syllabifier.syllabify_many(lines.phones, top=top or 1, engine=engine, jobs=1)
-        return len(lines), syllable_text(lines, found, form, top is not None)
+        return len(lines), syllable_text(lines, found, form, top is not None), note
 
-    stream(answer, blocks, output, jobs)
-    doubts.tell(display_name(source))
+    doubts.tell(display_name(source), stream(answer, blocks, output, jobs))
 
 
 def _first_symbols(blocks: Iterator["Block"], split: str) -> tuple[set[str], Iterator["Block"]]:
