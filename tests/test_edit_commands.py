@@ -130,6 +130,7 @@ def test_gzip_output(cli):
         ("align --cost 1 -m x", 2, "either"),
         ("train edit --history 9 -o m", 2, "history"),
         ("train edit", 2, "--output"),
+        ("train edit -o m.fst", 2, "export"),
         ("align missing.tsv", 1, "missing.tsv"),
         ("align -m stdin", 1, "not a wfst-phon model"),
         ("align -o nowhere/x", 1, "cannot write"),

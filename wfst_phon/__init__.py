@@ -11,7 +11,6 @@ _HOMES = {
     "Alignments": "edit.alignment",
     "Channel": "phonetics.channel",
     "Choices": "core.choices",
-    "Cluster": "core.cluster",
     "EditModel": "edit.model",
     "Error": "core.errors",
     "FstArrays": "fst.arrays",
@@ -56,7 +55,6 @@ if TYPE_CHECKING:
     from wfst_phon.acquisition.evaluation import score_acquisition as score_acquisition
     from wfst_phon.acquisition.learning import acquire as acquire
     from wfst_phon.core.choices import Choices as Choices
-    from wfst_phon.core.cluster import Cluster as Cluster
     from wfst_phon.core.errors import Error as Error
     from wfst_phon.core.pairs import Pairs as Pairs
     from wfst_phon.edit.alignment import Alignment as Alignment

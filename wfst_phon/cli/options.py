@@ -38,6 +38,12 @@ def _one_symbol(context: click.Context, option: click.Parameter, value: str | No
     return value
 
 
+def _model_name(context: click.Context, option: click.Parameter, value: str) -> str:
+    if value.endswith(".fst") and context.parent and context.parent.info_name == "train":
+        raise click.BadParameter("name a model .wfst; `wfst-phon export` then writes a .fst")
+    return value
+
+
 def symbol(*names: str, **settings: Any) -> Callable:
     return click.option(*names, metavar="SYMBOL", callback=_one_symbol, **settings)
 
@@ -123,7 +129,12 @@ output = click.option(
     "-o", "--output", default="-", metavar="FILE", help="Write here, not to standard output."
 )
 model_output = click.option(
-    "-o", "--output", required=True, metavar="FILE", help="Where to save the model."
+    "-o",
+    "--output",
+    required=True,
+    metavar="FILE",
+    callback=_model_name,
+    help="Where to save the model.",
 )
 engine = click.option(
     "--engine",

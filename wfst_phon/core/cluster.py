@@ -23,7 +23,7 @@ try:
     import cloudpickle  # type: ignore[import-untyped]
     import distributed
 except ImportError:
-    raise Error("a cluster needs Dask: pip install 'wfst-phon[cluster]'") from None
+    raise Error("a cluster needs Dask: run `pip install 'dask[distributed]'`") from None
 
 _CONNECT_SECONDS = 5
 _RECOUNT_SECONDS = 1

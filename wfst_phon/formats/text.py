@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
@@ -162,8 +162,13 @@ def notice_unspaced(source: str, sides: list[Batch], modes: list[str]) -> None:
         )
 
 
-def parse_sequences(block: Block, split: str, longest: int = MAX_LINE_CHARACTERS) -> Batch:
-    """One sequence a line."""
+def parse_sequences(
+    block: Block,
+    split: str,
+    longest: int = MAX_LINE_CHARACTERS,
+    known: Callable[[str], bool] | None = None,
+) -> Batch:
+    """One sequence a line. A symbol that is `known` shows that the text is split rightly."""
     table = Table(block)
     for row in (
         np.flatnonzero(table.column(1, onwards=True).lengths)[:1] if "\t" in block.text else ()
@@ -172,6 +177,6 @@ def parse_sequences(block: Block, split: str, longest: int = MAX_LINE_CHARACTERS
     batch = table.column(0, split)
     for row in np.flatnonzero(batch.lengths > longest)[:1]:
         raise block.error(row, f"a line may have at most {longest:,} symbols here")
-    if block.first_line == 1:
+    if block.first_line == 1 and not (known and any(map(known, batch.forms[1:]))):
         notice_unspaced(block.source, [batch], [split])
     return batch

@@ -167,6 +167,10 @@ class Decoder:
             if left.tokens != "symbols" and right.unknown[0] > 0
         ]
 
+    def reads(self, symbol: str) -> bool:
+        """Whether some stage knows the symbol, or the first takes any text."""
+        return self.machines[0].tokens != "symbols" or symbol in self._network.numbers
+
     def split_for(self, split: str) -> str:
         """A grammar that knows spaces reads text as it is written."""
         return "space" if self.machines[0].tokens in ("bytes", "chars") else split

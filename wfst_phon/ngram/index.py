@@ -7,12 +7,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic
 
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, prefetch, u
 from wfst_phon.formats.arpa_lines import Words
 from wfst_phon.ngram.trie import Trie
 
@@ -60,26 +57,11 @@ class Index:
         return totals
 
 
-@intrinsic
-def _prefetch(typing: Any, array: Any, place: Any) -> Any:
-    """Asks the processor to begin loading `array[place]`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        values = [pointer, *(ir.IntType(32)(flag) for flag in (0, 3, 1))]  # read, keep, data
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", fnty=kind), values)
-        return context.get_dummy_value()
-
-    return types.void(array, place), emit
-
-
 @helper
 def _slot(entries: np.ndarray, key: int) -> int:
     """Where a key's search begins; that place is also fetched ahead."""
     slot = i64((u(key) * u(0x9E3779B97F4A7C15) >> u(32)) * u(len(entries)) >> u(32))
-    _prefetch(entries, slot)
+    prefetch(entries, slot)
     return slot
 
 
@@ -152,5 +134,5 @@ def _score(
             word, lane.at = i64(numbers[ids[u(lane.at)]]), lane.at + 1
         lane.key = node << 32 | word
         lane.slot = _slot(entries, lane.key)
-        _prefetch(suffix, node)
-        _prefetch(backoff, node)
+        prefetch(suffix, node)
+        prefetch(backoff, node)

@@ -64,19 +64,19 @@ def decode(
     decoder = stages.open_pipeline(models).decoder
 
     def answer(block: Block) -> tuple[int, Text, int]:
-        lines = parse_sequences(block, decoder.split_for(split))
+        lines = parse_sequences(block, decoder.split_for(split), known=decoder.reads)
         (rows,) = lines.lengths.nonzero()
         given = lines if len(rows) == len(lines) else lines.take(rows)
         choices = replace(
             Choices.of(given), source=block.source, line_numbers=rows + block.first_line
         )
-        found = decoder.best(choices, jobs=1, **how)
+        found = decoder.best(choices, split=split, jobs=1, **how)
         for error in found.errors:
             log.warning(str(error))
         if top is None:
             text = best_text(lines, found, block.first_line, form, costs)
         else:
-            ranked = decoder.top(choices, top, jobs=1, **how)
+            ranked = decoder.top(choices, top, split=split, jobs=1, **how)
             text = ranked_text(given, ranked, rows + block.first_line, form)
         return len(lines), text, len(found.errors)
 
@@ -220,10 +220,13 @@ def draw(models: list[str], line: str | None, within: float, split: str, output:
     from wfst_phon.core.files import check_output, open_output
     from wfst_phon.fst.machine import Machine
 
+    kind = Path(output).suffix[1:].lower()
+    if kind not in ("", "dot", "gv", "txt", "svg", "png", "pdf"):
+        raise click.UsageError("the output's name must end in .dot, .svg, .png or .pdf")
     check_output(output, map(stages.stage_path, models))
     stage = stages.open_pipeline(models)
     if line is not None:
         stage = Machine.from_fst(stage.lattice(options.decoded(line), within=within, split=split))
-    drawing, kind = stage.draw(), Path(output).suffix[1:].lower()
+    drawing = stage.draw()
     with open_output(output) as out:
         out.write(drawing.render(kind) if kind in ("svg", "png", "pdf") else drawing.dot.encode())
