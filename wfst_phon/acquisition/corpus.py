@@ -9,6 +9,7 @@ from wfst_phon.acquisition.sampler import Candidates
 from wfst_phon.acquisition.utterances import Utterances
 from wfst_phon.core.arrays import distinct_rows
 from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.edit.model import EditModel
 from wfst_phon.formats.costs import Edit
 from wfst_phon.lexicon.model import Lexicon
@@ -25,7 +26,7 @@ class Corpus:
     """A word's id, or label, is that of the surface form that is its intended form."""
 
     def __init__(
-        self, utterances: Utterances, own: Mapping[str, Features] | None, jobs: int | None
+        self, utterances: Utterances, own: Mapping[str, Features] | None, jobs: Jobs
     ) -> None:
         self.forms, self.said = utterances.types()
         self.places, self.edge, self.jobs = utterances.places(), len(self.forms), jobs

@@ -17,7 +17,7 @@ from wfst_phon.acquisition.utterances import Utterances, UtterancesLike
 from wfst_phon.core.arrays import distinct, distinct_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
-from wfst_phon.core.parallel import progress_bar
+from wfst_phon.core.parallel import Jobs, progress_bar
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Pipeline
 from wfst_phon.ngram.model import NgramModel
@@ -112,7 +112,7 @@ def acquire(
     features: Mapping[str, Features] | None = None,
     seed: int = 0,
     split: str = "space",
-    jobs: int | None = None,
+    jobs: Jobs = None,
     progress: bool = False,
 ) -> Acquisition:
     """Finds which surface forms are the same word.

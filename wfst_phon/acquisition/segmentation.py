@@ -10,7 +10,7 @@ from wfst_phon.acquisition.spelling import phone_bigrams
 from wfst_phon.acquisition.utterances import Utterances
 from wfst_phon.core.arrays import distinct
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.parallel import ordered_map, progress_bar
+from wfst_phon.core.parallel import Jobs, ordered_map, progress_bar
 
 LONGEST = 20  # phones in a word
 _BURN_IN = 0.7  # the share of a chain's sweeps that do not vote
@@ -41,7 +41,7 @@ def segment(
     model: Segmenter,
     is_syllabic: Callable[[str], bool],
     seed: int,
-    jobs: int | None,
+    jobs: Jobs,
     progress: bool,
 ) -> Utterances:
     """Puts a boundary wherever most samples have one. The given boundaries are ignored."""

@@ -14,7 +14,7 @@ import numpy as np
 from wfst_phon.core.arrays import ranks
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
-from wfst_phon.core.parallel import chunks, ordered_map
+from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.contexts import windows_in
 from wfst_phon.edit.openfst_search import OpenFstSearch, entry_costs
@@ -43,7 +43,7 @@ class Finder:
     total: bool  # sum over paths
     engine: str
 
-    def find(self, queries: Batch, top: int, limits: np.ndarray, jobs: int | None) -> Hits:
+    def find(self, queries: Batch, top: int, limits: np.ndarray, jobs: Jobs) -> Hits:
         """Each query's `top` best entries within its limit, best first."""
         if queries.lengths.max(initial=0) > MAX_QUERY:
             raise Error(f"a query may have at most {MAX_QUERY:,} symbols")

@@ -15,6 +15,7 @@ from wfst_phon.core.errors import Error, log
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved
 from wfst_phon.core.pairs import Pairs, PairsLike
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import UNKNOWN, nfc
 from wfst_phon.edit import training
 from wfst_phon.edit.alignment import Alignment, Alignments
@@ -67,7 +68,7 @@ class EditModel(Stage, Saved):
         tolerance: float = 1e-3,
         seed: int = 0,
         split: str = "space",
-        jobs: int | None = None,
+        jobs: Jobs = None,
         progress: bool = False,
         reweigh: training.Reweigh | None = None,
         boundary: str | None = None,
@@ -188,7 +189,7 @@ class EditModel(Stage, Saved):
         top: int = 1,
         split: str = "space",
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> Alignments:
         """Each pair's best alignment, or its `top` best, in the order of the pairs."""
         check_top(top)
@@ -216,7 +217,7 @@ class EditModel(Stage, Saved):
         sum: bool = False,
         split: str = "space",
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> np.ndarray:
         """`distance` for each pair."""
         search = self._search(Pairs.of(pairs, split), engine)
@@ -238,7 +239,7 @@ class EditModel(Stage, Saved):
         sum: bool = False,
         split: str = "space",
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> Matches:
         """Each query's nearest entries, exactly. Ties keep the order of the lexicon.
 

@@ -8,6 +8,7 @@ import numpy as np
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import SymbolTable
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.compilation import compile_edits
@@ -26,7 +27,7 @@ class OpenFstSearch:
         check_size(pairs, pairs.cells, 600 * model.width)
         self.model, self.alphabets, self.pairs = model, alphabets, pairs
 
-    def best(self, top: int = 1, jobs: int | None = 1) -> Paths:
+    def best(self, top: int = 1, jobs: Jobs = 1) -> Paths:
         found = [
             (row, cost, steps)
             for row, lattice in enumerate(self._lattices("standard"))
@@ -39,10 +40,10 @@ class OpenFstSearch:
             offsets_of(np.array([len(steps) for _, _, steps in found], np.int64)),
         )
 
-    def least_costs(self, jobs: int | None = 1) -> np.ndarray:
+    def least_costs(self, jobs: Jobs = 1) -> np.ndarray:
         return self.best().costs
 
-    def total_costs(self, jobs: int | None = 1) -> np.ndarray:
+    def total_costs(self, jobs: Jobs = 1) -> np.ndarray:
         return np.array([engine.total_cost(lattice) for lattice in self._lattices("log64")])
 
     def _lattices(self, arc_type: str) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.core.parallel import Executor, chunks, progress_bar
+from wfst_phon.core.parallel import Executor, Jobs, chunks, progress_bar
 from wfst_phon.core.symbols import UNKNOWN
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.estimation import SMOOTHED, UNSMOOTHED, Estimator
@@ -65,7 +65,7 @@ class Settings:
 
 
 def train(
-    pairs: Pairs, settings: Settings, jobs: int | None, progress: bool, reweigh: Reweigh | None
+    pairs: Pairs, settings: Settings, jobs: Jobs, progress: bool, reweigh: Reweigh | None
 ) -> tuple[Alphabets, EditWeights, int, list[float]]:
     """Returns the model, the number of pairs used, and their mean cost at each iteration.
 

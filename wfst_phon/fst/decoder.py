@@ -13,7 +13,7 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.checks import check_engine, check_top
 from wfst_phon.core.choices import Choices, ChoicesLike, Line
 from wfst_phon.core.errors import Error, excerpt
-from wfst_phon.core.parallel import chunks, ordered_map
+from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.fst import lattices
 from wfst_phon.fst.letters import joined, shown, spell, unspell
 from wfst_phon.fst.machine import Machine
@@ -111,7 +111,7 @@ class _Job(NamedTuple):
     inputs: Inputs
     search: Any
     beam: float
-    jobs: int | None
+    jobs: Jobs
     whole: np.ndarray  # the lines given as one unspaced word, whose answer is one too
 
     def parts(self) -> list[np.ndarray]:
@@ -276,7 +276,7 @@ class Decoder:
         split: str = "space",
         beam: float | None = None,
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> _Job:
         if beam is not None and not beam >= 0:
             raise Error(f"the beam must be a number from 0 up, not {beam}")

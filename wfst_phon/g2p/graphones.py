@@ -11,6 +11,7 @@ import numpy as np
 from wfst_phon.core.arrays import distinct, distinct_rows, offsets_of, take_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.edit.model import EditModel
 
 _RELUCTANCE = 2.0  # log odds at which an unaligned phone leaves the letter before it for the next
@@ -33,7 +34,7 @@ def rewritten(batch: Batch, table: list[list[str]]) -> Batch:
     return pieces.with_ids(pieces.ids, pieces.offsets[batch.offsets])
 
 
-def cut(letters: Batch, phones: Batch, jobs: int | None) -> Batch:
+def cut(letters: Batch, phones: Batch, jobs: Jobs) -> Batch:
     """Each entry as graphones. Both sides must have symbols in every row."""
     pairs = Pairs(letters, phones, np.ones(len(letters)))
     above, below = EditModel.train(pairs, jobs=jobs).align_many(pairs, jobs=jobs).padded()

@@ -13,6 +13,7 @@ from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_top
 from wfst_phon.core.errors import Error, excerpt, log
 from wfst_phon.core.model_file import Contents, Saved, nest, unnest
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Pipeline
@@ -85,7 +86,7 @@ class Pronouncer(Stage, Saved):
         keep_case: bool = False,
         plain: bool = False,
         split: str = "space",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> Self:
         """Learns from a `Lexicon` with words, a mapping, or pairs of a word and its phones.
 
@@ -124,7 +125,7 @@ class Pronouncer(Stage, Saved):
         report: Report | None = None,
         beam: float | None = BEAM,
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> Batch:
         """Each word's likeliest phones.
 

@@ -11,6 +11,7 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, excerpt
 from wfst_phon.core.model_file import Contents
 from wfst_phon.core.pairs import Pairs, PairsLike
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import EPSILON, UNKNOWN, nfc
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.model import EditModel
@@ -70,7 +71,7 @@ class Channel(EditModel):
         viterbi: bool = True,
         iterations: int = training.Settings.iterations,
         split: str = "space",
-        jobs: int | None = None,
+        jobs: Jobs = None,
         progress: bool = False,
         reweigh: Reweigh | None = None,
     ) -> "Channel":

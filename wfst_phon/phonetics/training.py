@@ -9,7 +9,7 @@ from wfst_phon.core.arrays import distinct_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.core.parallel import progress_bar
+from wfst_phon.core.parallel import Jobs, progress_bar
 from wfst_phon.core.symbols import SymbolTable
 from wfst_phon.edit.alignment import Alignments
 from wfst_phon.edit.contexts import windows_in
@@ -73,9 +73,7 @@ class Corpus:
         table = edit_costs(self.windows, costs[:, :-1], self.payers, costs[self.left, 0])
         return PairSearch(ComputedWeights(lambda *_: table), self.pairs, self.reading, self.outputs)
 
-    def counts(
-        self, search: PairSearch, viterbi: bool, jobs: int | None
-    ) -> tuple[float, np.ndarray]:
+    def counts(self, search: PairSearch, viterbi: bool, jobs: Jobs) -> tuple[float, np.ndarray]:
         """The pairs' cost, and how often each state gives each output."""
         counts = np.zeros((len(self.windows), len(self.outputs) + 1))
         weights = search.pairs.counts
@@ -102,7 +100,7 @@ def train(
     symbols: Iterable[str],
     own: Mapping[str, PhoneFeatures] | None,
     settings: Settings,
-    jobs: int | None,
+    jobs: Jobs,
     progress: bool,
     reweigh: Reweigh | None,
 ) -> tuple[Inventory, Weights, int, list[float]]:

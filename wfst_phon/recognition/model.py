@@ -12,7 +12,7 @@ from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_top
 from wfst_phon.core.model_file import Contents, Saved, nest, unnest
 from wfst_phon.core.pairs import Pairs, PairsLike
-from wfst_phon.core.parallel import chunks, ordered_map
+from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.model import EditModel
@@ -91,7 +91,7 @@ class Recognizer(Stage, Saved):
         uniform_prior: bool = False,
         split: str = "space",
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> list[str]:
         """The likeliest word for each. `uniform_prior` makes all words equally likely at first."""
         forms, which = Batch.of(observed, split).distinct()
@@ -122,7 +122,7 @@ class Recognizer(Stage, Saved):
         uniform_prior: bool = False,
         split: str = "space",
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> list[list[Guess]]:
         """`rank` for each. A posterior sums over the whole lexicon, so this prices every entry."""
         check_top(top)

@@ -13,6 +13,7 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import Choices
 from wfst_phon.core.errors import Error
 from wfst_phon.core.model_file import Contents, nest, unnest
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Stage
 from wfst_phon.ngram.model import NgramModel
@@ -76,7 +77,7 @@ class Punctuator(Restorer):
         """Each line of `text` with marks. The options are those of `run`."""
         return "\n".join(self.punctuate_many(one_line(text), **options))
 
-    def punctuate_many(self, lines: Lines, *, jobs: int | None = None, **options: Any) -> list[str]:
+    def punctuate_many(self, lines: Lines, *, jobs: Jobs = None, **options: Any) -> list[str]:
         return self._run_many(lines, jobs, options)
 
     def run(

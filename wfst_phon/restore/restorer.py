@@ -14,7 +14,7 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import Choices
 from wfst_phon.core.errors import Error
 from wfst_phon.core.model_file import Contents, Saved, nest, unnest
-from wfst_phon.core.parallel import chunks, ordered_map
+from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Stage
@@ -93,7 +93,7 @@ class Restorer(Stage, Saved):
         """One line's result, with the choice made at each word and its probability."""
         return next(self.run([text], confidences=True, **options).records())
 
-    def _run_many(self, lines: Lines, jobs: int | None, options: dict[str, Any]) -> list[str]:
+    def _run_many(self, lines: Lines, jobs: Jobs, options: dict[str, Any]) -> list[str]:
         batch = chunked(lines)
         parts = chunks(batch.lengths + 1, _CHUNK_TOKENS)
 

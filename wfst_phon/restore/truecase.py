@@ -13,6 +13,7 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import Choices
 from wfst_phon.core.files import FilePath, open_output
 from wfst_phon.core.model_file import Contents, pack_text, unpack_text
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Stage
 from wfst_phon.ngram.vocabulary import END, START
@@ -97,7 +98,7 @@ class Truecaser(Restorer):
         """Each line of `text` with capitals. The options are those of `run`."""
         return "\n".join(self.truecase_many(one_line(text), **options))
 
-    def truecase_many(self, lines: Lines, *, jobs: int | None = None, **options: Any) -> list[str]:
+    def truecase_many(self, lines: Lines, *, jobs: Jobs = None, **options: Any) -> list[str]:
         return self._run_many(lines, jobs, options)
 
     def run(

@@ -12,7 +12,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of, sum_by_key, take_rows
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.core.parallel import chunks, ordered_map
+from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.search import pair_dense, pair_lattice
 from wfst_phon.search.edit_weights import ANY, UNIT, EditWeights, depths, pack_keys, plain_weights
 
@@ -155,7 +155,7 @@ class PairSearch:
             self.table[:, 0, 0] = 0
         self.ends = model.weights.start_cost + model.weights.final[model.weights.start]
 
-    def best(self, top: int = 1, jobs: int | None = 1) -> Paths:
+    def best(self, top: int = 1, jobs: Jobs = 1) -> Paths:
         """Each pair's `top` best distinct alignments, or all if it has fewer, best first."""
         dense = self.table is not None and top == 1
         parts = self._chunks(dense, top)
@@ -171,7 +171,7 @@ class PairSearch:
         lengths = np.concatenate([np.diff(paths.offsets) for paths in found])
         return Paths(rows, costs, ops, offsets_of(lengths))
 
-    def least_costs(self, jobs: int | None = 1) -> np.ndarray:
+    def least_costs(self, jobs: Jobs = 1) -> np.ndarray:
         if self.table is None:
             return self.best(1, jobs).costs
 
@@ -181,7 +181,7 @@ class PairSearch:
 
         return np.concatenate(list(ordered_map(search, self._chunks(True), jobs)))
 
-    def total_costs(self, jobs: int | None = 1) -> np.ndarray:
+    def total_costs(self, jobs: Jobs = 1) -> np.ndarray:
         """For each pair, -log of the sum over all paths."""
         dense = self._probabilities is not None
 
@@ -193,7 +193,7 @@ class PairSearch:
         return np.concatenate(list(ordered_map(search, self._chunks(dense), jobs)))
 
     def expected_counts(
-        self, floor: float, jobs: int | None = 1, advance: Callable[[int], object] = int
+        self, floor: float, jobs: Jobs = 1, advance: Callable[[int], object] = int
     ) -> tuple[float, Counts]:
         """The E-step: the pairs' total cost, and the counts, both weighted by the pairs' counts.
 

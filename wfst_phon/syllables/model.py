@@ -12,6 +12,7 @@ from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_top
 from wfst_phon.core.model_file import Contents, Saved, nest, read_model, unnest
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.formats.syllables import BOUNDARY, with_boundaries, without_boundaries
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
@@ -111,7 +112,7 @@ class Syllabifier(Stage, Saved):
         top: int = 1,
         split: str = "space",
         engine: str = "native",
-        jobs: int | None = None,
+        jobs: Jobs = None,
     ) -> Syllabifications:
         """The `top` best for each word, in order. Boundaries in the input are replaced."""
         given = Batch.of(words, split)
