@@ -67,7 +67,7 @@ class _Rows:
         lengths = np.diff(offsets)[rows]
         places = ranges(offsets[rows], lengths)
         spellings, forms = own.spellings + others.spellings[1:], own.forms + others.forms[1:]
-        options = Batch(spellings, forms, ids[places], offsets_of(lengths))
+        options = Batch(spellings, forms, ids[places], offsets_of(lengths)).compact()
         return Choices(options, np.append(self.costs, np.zeros(len(extra)))[places], lines)
 
 
