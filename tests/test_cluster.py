@@ -217,4 +217,4 @@ def test_wrong_calls(cli, monkeypatch):
     cli("distance", "--scheduler", "tcp://127.0.0.1:port", "-j", 2).refused("--jobs", status=2)
     monkeypatch.delitem(sys.modules, "wfst_phon.core.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    cli("distance", "--scheduler", "tcp://127.0.0.1:port").refused("[cluster]")
+    cli("distance", "--scheduler", "tcp://127.0.0.1:port").refused("dask[distributed]")

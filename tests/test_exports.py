@@ -13,6 +13,7 @@ import pynini
 import pytest
 from machines import backoff_bigram, machine, random_machine
 from oracles import random_sequence, trained
+from test_every_model import KINDS, made
 from test_pipelines import text_rule
 
 import wfst_phon as wp
@@ -167,3 +168,15 @@ def test_sherpa_equals_decode(seed):
         found = pynini.shortestpath(" ".join(line) @ fst).string()
         if cost < math.inf and {*line} <= {*stage.inputs}:
             assert found == " ".join(output)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_model_reaches_its_consumers(kind):
+    model, line = made(kind), KINDS[kind][1]
+    expected = model.decode(line)
+    wp.export(model, "m.fst", target="sherpa")
+    assert kaldifst(NORMALIZE, f"{line}\n") == [str(expected)]
+    wp.export(model, "m.fst", target="kaldi")
+    assert kaldifst("print(k.StdVectorFst.read('m.fst').start)") == ["0"]
+    wp.export(model, "m.fst", target="hfst")
+    assert "states" in shell("hfst-summarize m.fst")

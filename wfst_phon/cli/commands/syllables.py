@@ -100,7 +100,7 @@ def syllabify(
     output: str,
     **rule: Any,
 ) -> None:
-    """Put ` . ` between the syllables of each line, `phones` or `word<TAB>phones`.
+    """Put a full stop between the syllables of each line, `phones` or `word<TAB>phones`.
 
     With `--format jsonl`, prints each syllable's onset, nucleus and coda.
 
