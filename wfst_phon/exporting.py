@@ -1,7 +1,6 @@
 """Writing any model for another tool."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +56,7 @@ def export(
             tables[beside(path, ".phones.txt")] = arrays.input_symbols or {}
         if words is None:
             tables[beside(path, ".words.txt")] = arrays.output_symbols or {}
-        arrays = replace(arrays, input_symbols=None, output_symbols=None)
+        arrays = arrays.bare()
     else:
         machines = Pipeline(model).machines()
         makers = {

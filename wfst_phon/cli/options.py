@@ -73,9 +73,9 @@ def output_format(*more: str) -> Callable:
     return click.option("--format", "form", type=choices, default="tsv", help="How to print.")
 
 
-def top(help: str, default: int | None = None) -> Callable:
+def top(help: str) -> Callable:
     limits = click.IntRange(1, 10_000)
-    return click.option("--top", type=limits, default=default, metavar="K", help=help)
+    return click.option("--top", type=limits, metavar="K", help=help)
 
 
 def model(help: str, **settings: Any) -> Callable:

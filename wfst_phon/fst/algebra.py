@@ -88,10 +88,7 @@ def composed(machines: Sequence[Machine], limit: int = MAX_ARCS) -> Machine:
     for machine in machines[1:]:
         right = expand(machine, whole.outputs[1:], limit)
         _check_product(whole.arrays, right.arrays, limit)
-        left, bare = (
-            replace(m.arrays, input_symbols=None, output_symbols=None).to_fst()
-            for m in (whole, right)
-        )
+        left, bare = (m.arrays.bare().to_fst() for m in (whole, right))
         arrays = FstArrays.from_fst(require_pynini().compose(left, bare))
         if arrays.start < 0:
             raise Error("no path leads through all the stages")

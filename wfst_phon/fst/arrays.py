@@ -73,6 +73,10 @@ class FstArrays:
             return self
         return self.with_arcs(self.sources, self.arcs)
 
+    def bare(self) -> "FstArrays":
+        """Without symbol tables, so that labels meet by number."""
+        return replace(self, input_symbols=None, output_symbols=None)
+
     def flipped(self) -> "FstArrays":
         """With inputs and outputs exchanged. Failure arcs would not keep their meaning."""
         arcs = self.arcs.copy()

@@ -172,7 +172,7 @@ class Decoder:
         return self.machines[0].tokens != "symbols" or symbol in self._network.numbers
 
     def split_for(self, split: str) -> str:
-        """A grammar that knows spaces reads text as it is written."""
+        """A grammar that knows spaces needs them kept, so its input is cut only there."""
         return "space" if self.machines[0].tokens in ("bytes", "chars") else split
 
     def best(self, lines: ChoicesLike, *, keep_going: bool = False, **options: Any) -> Decoded:

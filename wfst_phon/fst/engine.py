@@ -1,7 +1,6 @@
 """Decoding by pynini alone: compose, then shortest path. The referee for our own searches."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ _UNIT = 1e6  # weights are rounded to millionths when ties are judged
 
 def prepare(arrays: FstArrays, invert: bool = False) -> Any:
     """A machine for `compose`, which works on labels and needs no symbol tables."""
-    fst = replace(arrays, input_symbols=None, output_symbols=None).to_fst()
+    fst = arrays.bare().to_fst()
     return (fst.invert() if invert else fst).arcsort("ilabel")
 
 

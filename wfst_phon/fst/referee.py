@@ -118,7 +118,5 @@ class Referee:
         arcs = machine.arrays.arcs.astype(arc_dtype(arc_type))
         for side, names in zip(("input", "output"), machine.names, strict=True):
             arcs[side] = np.array([0, *(self.numbers[name] for name in names[1:])])[arcs[side]]
-        bare = replace(
-            machine.arrays, arcs=arcs, input_symbols=None, output_symbols=None, arc_type=arc_type
-        )
+        bare = replace(machine.arrays, arcs=arcs, arc_type=arc_type).bare()
         return bare.to_fst().arcsort("ilabel")

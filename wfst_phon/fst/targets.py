@@ -55,7 +55,7 @@ def openfst(
     if machine.tokens != "symbols":
         for side, names in zip(SIDES, machine.names, strict=True):
             arcs[side] = np.array([0, *map(int, names[1:])])[arcs[side]]
-        arrays = replace(arrays, input_symbols=None, output_symbols=None)
+        arrays = arrays.bare()
     return starting_at_zero(replace(arrays, arcs=arcs, arc_type=arc_type))
 
 

@@ -16,18 +16,6 @@ from wfst_phon.phonetics.notations import NOTATIONS, mapping, resource, split_st
 Features = Mapping[str, str]
 """Values by feature name. A feature that does not apply to a phone is left out."""
 
-# From the least sonorous to the most. Tone letters have the manner "tone".
-MANNERS = (
-    "stop",
-    "affricate",
-    "fricative",
-    "nasal",
-    "trill",
-    "tap",
-    "approximant",
-    "glide",
-    "vowel",
-)
 MAX_FEATURES = 64
 
 _LIGATURES = str.maketrans(

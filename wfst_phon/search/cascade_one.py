@@ -6,7 +6,7 @@ fast. Arguments and results are those of `cascade_walk.walk`.
 
 import numpy as np
 
-from wfst_phon.core.jit import helper, i64, kernel, prefetch, u
+from wfst_phon.core.jit import i64, kernel, prefetch, u
 from wfst_phon.search.cascade_records import (
     EDGES_FULL,
     ENDING,
@@ -16,19 +16,10 @@ from wfst_phon.search.cascade_records import (
     NODES_FULL,
     Inputs,
     Scratch,
+    set_edge,
     trace,
 )
 from wfst_phon.search.chain import COPY, Chain, label_of, matching
-
-
-@helper
-def _set(
-    edges: np.ndarray, at: int, source: int, target: int, output: int, option: int, weight: float
-) -> None:
-    if at < len(edges):
-        edge = edges[u(at)]
-        edge.source, edge.target, edge.weight = source, target, weight
-        edge.output, edge.option = output, option
 
 
 @kernel
@@ -75,7 +66,7 @@ def walk_one(
                             costs[u(new + to)], way = cost, nodes[u(node + count + to)]
                             way.back, way.output, way.option = node + place, output, option
                         if lattice and cost < np.inf:
-                            _set(
+                            set_edge(
                                 s.edges,
                                 written,
                                 node + place,
@@ -95,7 +86,7 @@ def walk_one(
             if costs[old + place] + final < line.cost:
                 line.cost, winner = costs[old + place] + final, node + place
             if lattice and final < np.inf:
-                _set(s.edges, written, node + place, node + count, i64(0), i64(ENDING), final)
+                set_edge(s.edges, written, node + place, node + count, i64(0), i64(ENDING), final)
                 written += 1
         line.nodes, line.reached, line.pruned = node + count + 1, position - first, False
         if written > len(s.edges) if lattice else began + line.nodes > len(s.outputs):

@@ -113,6 +113,17 @@ class Scratch(NamedTuple):
 
 
 @helper
+def set_edge(
+    edges: np.ndarray, at: int, source: int, target: int, output: int, option: int, weight: float
+) -> None:
+    """Writes an edge, if there is room for it."""
+    if at < len(edges):
+        edge = edges[u(at)]
+        edge.source, edge.target, edge.weight = source, target, weight
+        edge.output, edge.option = output, option
+
+
+@helper
 def trace(
     nodes: np.ndarray,
     node: int,

@@ -27,6 +27,7 @@ from wfst_phon.search.cascade_records import (
     Inputs,
     Scratch,
     Shape,
+    set_edge,
     trace,
 )
 from wfst_phon.search.chain import COPY, Chain, label_of, matching
@@ -142,9 +143,7 @@ def _add_edge(
     if layer.written == len(s.edges):
         layer.full = EDGES_FULL
         return
-    edge = s.edges[u(layer.written)]
-    edge.source, edge.target, edge.weight = source, target, weight
-    edge.output, edge.option = output, option
+    set_edge(s.edges, layer.written, source, target, output, option, weight)
     layer.written += 1
 
 

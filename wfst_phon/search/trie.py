@@ -6,7 +6,7 @@ import numpy as np
 
 from wfst_phon.core.jit import kernel, u
 
-FORWARDS, BACKWARDS = 0, 1  # also the two roots
+BACKWARDS = 1  # the backward trie's root; the forward one's is node 0
 WEIGHT_STEP = 1024  # `least` is in steps of this many stored units, rounded down
 
 NODE = np.dtype(

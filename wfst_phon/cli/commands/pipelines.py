@@ -1,5 +1,6 @@
 """The commands that join machines and decode through them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -7,17 +8,15 @@ import click
 from wfst_phon.cli import options, stages
 
 
+def _models(help: str) -> Callable:
+    return click.option(
+        "-m", "--model", "models", metavar="FILE", multiple=True, required=True, help=help
+    )
+
+
 @click.command()
 @options.source
-@click.option(
-    "-m",
-    "--model",
-    "models",
-    metavar="FILE",
-    multiple=True,
-    required=True,
-    help=f"A stage; give each in order. {stages.HELP}",
-)
+@_models(f"A stage; give each in order. {stages.HELP}")
 @options.top("Print `input<TAB>output<TAB>cost` for the K best distinct outputs.")
 @click.option("--costs", is_flag=True, help="Print each output's cost after it.")
 @click.option(
@@ -137,15 +136,7 @@ def compile_source(source: str, output: str, lexicon_format: str, split: str) ->
 
 @click.command()
 @click.argument("source", metavar="[FILE]", required=False)
-@click.option(
-    "-m",
-    "--model",
-    "models",
-    metavar="FILE",
-    multiple=True,
-    required=True,
-    help="A stage, as for `decode`.",
-)
+@_models("A stage, as for `decode`.")
 @click.option(
     "-n", "--count", type=click.IntRange(1, 10**7), default=1, metavar="N", help="How many to draw."
 )
