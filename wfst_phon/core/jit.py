@@ -38,6 +38,12 @@ def helper(function: F) -> F:
     return cast(F, njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+@helper
+def scramble(key: int) -> int:
+    """Fibonacci hashing: the high bits depend on all of the key. Saved models rely on this."""
+    return u(key) * u(0x9E3779B97F4A7C15)
+
+
 @intrinsic
 def prefetch(typing: Any, array: Any, place: Any) -> Any:
     """In a kernel, asks the processor to begin loading `array[place]`."""

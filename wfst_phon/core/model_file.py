@@ -56,6 +56,11 @@ def unnest(manifest: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -
     return manifest[name], inner
 
 
+def flat(array: np.ndarray, dtype: type) -> np.ndarray:
+    """A saved array as kernels expect it. Raises a TypeError if its values might not fit."""
+    return array.astype(dtype, casting="safe", copy=False).ravel()
+
+
 def pack_text(texts: Iterable[str]) -> np.ndarray:
     """Many strings as UTF-8, each ended by a byte that UTF-8 never uses."""
     return np.frombuffer(b"\xff".join([*map(str.encode, texts), b""]), np.uint8)
