@@ -1,5 +1,6 @@
 """The `wfst-phon` command: its tree of subcommands, and how failures become one line."""
 
+import gc
 import logging
 import os
 import sys
@@ -115,6 +116,7 @@ def run() -> None:
         main(prog_name="wfst-phon")
     # numpy's idle BLAS threads would compete with ours.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # imports make many objects, and no garbage
     status = call(sys.argv[1:])
     with suppress(OSError):
         sys.stdout.flush()

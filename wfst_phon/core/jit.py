@@ -5,12 +5,14 @@ share a file where they can. None uses fastmath, which would assume that infinit
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, types
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from wfst_phon.core.errors import log
@@ -25,12 +27,23 @@ i64: Any = np.int64  # one integer type for each argument, so that a helper comp
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
+class _Cache(FunctionCache):
+    """numba readies its compiler before it loads cached code, which takes 0.2 s and 50 MB.
+
+    Code that allocates nothing runs without that.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: F) -> F:
     """Compiles on first use, releases the GIL, and caches on disk where that is possible."""
-    try:
-        return cast(F, njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no directory is writable
-        return cast(F, njit(**_OPTIONS)(function))
+    compiled = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no directory is writable
+        compiled._cache = _Cache(function)
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:
