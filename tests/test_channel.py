@@ -71,7 +71,7 @@ def test_searches_equal_enumeration(engine):
     sums = [-math.log(sum(math.exp(-cost) for cost in found)) for found in costs]
     assert model.distance_many(pairs, sum=True, engine=engine) == pytest.approx(sums, abs=1e-4)
     for top in (1, 3):
-        found = model.align_many(pairs, top=top, engine=engine)
+        found = model.align_top_many(pairs, top, engine=engine).flat
         assert found.costs == pytest.approx([c for row in costs for c in row[:top]], abs=1e-4)
         assert found.costs == pytest.approx([slow_cost(model, a.links) for a in found], abs=1e-4)
 

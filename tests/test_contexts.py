@@ -22,7 +22,7 @@ def test_search_equals_enumeration(seed, radius):
     sums = [-math.log(sum(math.exp(-cost) for _, cost in found)) for found in ranked]
     for engine in ("native", "openfst"):
         assert list(model.align_many(pairs, engine=engine)) == [found[0] for found in ranked]
-        best = model.align_many(pairs, top=3, engine=engine)
+        best = model.align_top_many(pairs, 3, engine=engine).flat
         assert list(best) == [a for found in ranked for a in found[:3]]
         assert model.distance_many(pairs, sum=True, engine=engine) == pytest.approx(sums, abs=1e-6)
 

@@ -26,7 +26,7 @@ def test_search_equals_enumeration(variant, kernels):
     scorer = Scorer(model)
     ranked = [scorer.ranked(v, w) for v, w in pairs]
     assert list(model.align_many(pairs)) == [found[0] for found in ranked]
-    assert list(model.align_many(pairs, top=7)) == [a for found in ranked for a in found[:7]]
+    assert list(model.align_top_many(pairs, 7)) == [found[:7] for found in ranked]
     assert model.distance_many(pairs).tolist() == [found[0][1] for found in ranked]
     assert model.distance_many(pairs, sum=True) == pytest.approx([scorer.total(*p) for p in pairs])
 
@@ -52,7 +52,7 @@ def test_expected_counts_equal_enumeration(variant, kernels):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_pynini_agrees(variant):
     model, pairs = trained(variant), random_pairs(3, 30, 7)
-    ours, theirs = (model.align_many(pairs, top=3, engine=e) for e in ("native", "openfst"))
+    ours, theirs = (model.align_top_many(pairs, 3, engine=e).flat for e in ("native", "openfst"))
     assert theirs.costs == pytest.approx(ours.costs, abs=1e-4)
     scorer = Scorer(model)
     assert [min(c for c, _ in scorer.paths(a.links)) for a in theirs] == pytest.approx(ours.costs)
@@ -67,8 +67,17 @@ def test_ties_and_free_edits(seed, kernels):
     model = wp.EditModel.from_costs({edit: rng.choice([0, 0.1, 0.2, 0.3, 1]) for edit in edits})
     pairs = random_pairs(seed, 20)
     expected = [a for v, w in pairs for a in Scorer(model).ranked(v, w)[:4]]
-    assert list(model.align_many(pairs, top=4)) == expected
-    assert list(model.align_many(pairs, top=4, engine="openfst")) == expected
+    assert list(model.align_top_many(pairs, 4).flat) == expected
+    assert list(model.align_top_many(pairs, 4, engine="openfst").flat) == expected
+
+
+def test_the_top_alignments_of_one_pair():
+    found = wp.EditModel.from_costs().align_top("ab", "b", 9, split="chars")
+    assert [(" ".join(a.padded()[1]), a.cost) for a in found[:2]] == [("_ b", 1), ("b _", 2)]
+    assert len({a.links for a in found}) == len(found) == 5  # all that there are
+    assert list(trained("history").align_top_many(iter([]), 2)) == []
+    with pytest.raises(wp.Error, match="top must be"):
+        trained("joint").align_top("a", "b", 0)
 
 
 def test_long_pair_does_not_underflow():

@@ -49,7 +49,7 @@ def slow_posteriors(model, observed, uniform):
 def test_words_and_posteriors_equal_the_full_sum(name, uniform):
     model = trained(name)
     words = model.recognize_many(QUERIES, uniform_prior=uniform)
-    ranked = model.rank_many(QUERIES, 3, uniform_prior=uniform)
+    ranked = model.recognize_top_many(QUERIES, 3, uniform_prior=uniform)
     for query, word, guesses in zip(QUERIES, words, ranked, strict=True):
         expected = slow_posteriors(model, query, uniform)
         best = sorted(expected.values(), reverse=True)[:3]
@@ -64,7 +64,7 @@ def test_pynini_and_saved_copies_agree(name, tmp_path):
     assert model.recognize_many(QUERIES, engine="openfst") == model.recognize_many(QUERIES)
     model.save(tmp_path / "m")
     for copy in (wp.load(tmp_path / "m"), pickle.loads(pickle.dumps(model))):
-        assert copy.rank_many(QUERIES, 2) == model.rank_many(QUERIES, 2)
+        assert copy.recognize_top_many(QUERIES, 2) == model.recognize_top_many(QUERIES, 2)
         assert copy.info() == model.info()
 
 
@@ -81,7 +81,7 @@ def test_the_prior_parts_homophones_unless_it_is_uniform(method):
     lexicon = wp.Lexicon.of({"too": "t u", "two": "t u", "do": "d u"})
     model = wp.Recognizer.train([("two", "t u", 9), ("do", "d u")], lexicon, method=method)
     assert model.recognize("t u u") == "two"
-    even = dict(model.rank("t u u", 3, uniform_prior=True))
+    even = dict(model.recognize_top("t u u", 3, uniform_prior=True))
     assert even["too"] >= even["two"]
 
 

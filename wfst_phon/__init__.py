@@ -25,6 +25,7 @@ _HOMES = {
     "Pipeline": "fst.pipeline",
     "Pronouncer": "g2p.model",
     "Punctuator": "restore.punctuation",
+    "RankedAlignments": "edit.alignment",
     "Recognizer": "recognition.model",
     "Segment": "formats.tiers",
     "Syllabifier": "syllables.model",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from wfst_phon.core.pairs import Pairs as Pairs
     from wfst_phon.edit.alignment import Alignment as Alignment
     from wfst_phon.edit.alignment import Alignments as Alignments
+    from wfst_phon.edit.alignment import RankedAlignments as RankedAlignments
     from wfst_phon.edit.evaluation import score_alignments as score_alignments
     from wfst_phon.edit.matches import Match as Match
     from wfst_phon.edit.matches import Matches as Matches

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -166,3 +166,22 @@ class Alignments(Sequence[Alignment]):
         spans = pairwise(self.paths.offsets.tolist())
         for (start, end), cost in zip(spans, self.costs.tolist(), strict=True):
             yield Alignment(tuple(zip(v[start:end], w[start:end], strict=True)), cost)
+
+
+@dataclass(frozen=True, eq=False)
+class RankedAlignments(Sequence[list[Alignment]]):
+    """Each pair's alignments, best first. `flat` has them all in a row."""
+
+    flat: Alignments
+
+    def __len__(self) -> int:
+        return len(self.flat.pairs)
+
+    def __getitem__(self, index: Any) -> Any:
+        row = range(len(self))[index]
+        if isinstance(row, range):
+            return [self[number] for number in row]
+        return [self.flat[n] for n in range(*np.searchsorted(self.flat.rows, [row, row + 1]))]
+
+    def __repr__(self) -> str:
+        return f"<{len(self.flat):,} alignments of {len(self):,} pairs>"

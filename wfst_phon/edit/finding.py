@@ -13,10 +13,12 @@ import numpy as np
 
 from wfst_phon.core.arrays import ranks
 from wfst_phon.core.batch import Batch
+from wfst_phon.core.checks import check_top
 from wfst_phon.core.errors import Error
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.contexts import windows_in
+from wfst_phon.edit.matches import Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch, entry_costs
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.search import lexicon as lexicon_search
@@ -42,6 +44,20 @@ class Finder:
     normalize: bool  # divide by the input's length
     total: bool  # sum over paths
     engine: str
+
+    def matches(
+        self, queries: Batch, top: int | None, max_cost: float | np.ndarray | None, jobs: Jobs
+    ) -> Matches:
+        """`find`, in the user's terms."""
+        check_top(1 if top is None else top)
+        try:
+            limits = np.full(len(queries), np.inf if max_cost is None else max_cost, np.float64)
+        except (TypeError, ValueError):
+            limits = np.full(1, np.nan)
+        if np.isnan(limits).any():
+            raise Error("max_cost must be a number, or one for each query")
+        hits = self.find(queries, top or int(max_cost is None), (limits * UNIT).round(3), jobs)
+        return Matches(queries, self.lexicon, *hits[:2], hits.scores / UNIT, self.invert)
 
     def find(self, queries: Batch, top: int, limits: np.ndarray, jobs: Jobs) -> Hits:
         """Each query's `top` best entries within its limit, best first."""

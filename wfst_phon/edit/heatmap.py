@@ -1,14 +1,27 @@
 """A picture of edit costs."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from wfst_phon.core.errors import log
 from wfst_phon.core.figures import new_figure
+from wfst_phon.edit.alphabets import Alphabets
+from wfst_phon.search.edit_weights import EditWeights, unpack_keys
 
-MAX_SIDE = 80  # symbols; more would not be legible
+_MAX_SIDE = 80  # symbols; more would not be legible
 _CELL_INCHES = 0.19
+
+
+def best_attested(alphabets: Alphabets, weights: EditWeights, side: int) -> list[str]:
+    """The inputs (side 0) or outputs that take part in the most listed edits."""
+    symbols = (alphabets.inputs, alphabets.outputs)[side]
+    if len(symbols) > _MAX_SIDE:
+        log.warning(f"drawing the {_MAX_SIDE} best attested of {len(symbols):,} symbols")
+    uses = Counter(unpack_keys(weights.keys)[1 + side].tolist())
+    return sorted(sorted(symbols, key=lambda symbol: -uses[symbols[symbol]])[:_MAX_SIDE])
 
 
 def draw_costs(table: np.ndarray, inputs: Sequence[str], outputs: Sequence[str]) -> Any:

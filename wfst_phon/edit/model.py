@@ -1,30 +1,29 @@
 """The edit model: a weighted transducer from one symbol sequence to another."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_engine, check_top
-from wfst_phon.core.errors import Error, log
+from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved
 from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import UNKNOWN, nfc
 from wfst_phon.edit import training
-from wfst_phon.edit.alignment import Alignment, Alignments
+from wfst_phon.edit.alignment import Alignment, Alignments, RankedAlignments
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.compilation import compile_edits
 from wfst_phon.edit.contexts import MAX_RADIUS
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.given import given_weights, table_of
-from wfst_phon.edit.heatmap import MAX_SIDE, draw_costs
+from wfst_phon.edit.heatmap import best_attested, draw_costs
 from wfst_phon.edit.matches import Match, Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch
 from wfst_phon.edit.perma import Counting, learn_costs, without_symbol
@@ -33,7 +32,7 @@ from wfst_phon.formats.costs import Edit, middle, read_cost_table, write_cost_ta
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.stage import Stage
 from wfst_phon.lexicon.model import Lexicon
-from wfst_phon.search.edit_weights import UNIT, EditWeights, is_sound, unpack_keys
+from wfst_phon.search.edit_weights import UNIT, EditWeights, is_sound
 from wfst_phon.search.pair import IndexedWeights, PairSearch
 
 MAX_TABLE = 50_000_000
@@ -72,7 +71,13 @@ class EditModel(Stage, Saved):
         progress: bool = False,
         reweigh: training.Reweigh | None = None,
         boundary: str | None = None,
-        **counting: Any,
+        context: int = Counting.context,
+        spread: int = Counting.spread,
+        max_length: int | None = None,
+        max_difference: int | None = Counting.max_difference,
+        max_gaps: int | None = None,
+        permute: bool = True,
+        match: float | None = None,
     ) -> "EditModel":
         """Learns costs from unaligned pairs `(v, w)` or `(v, w, count)`.
 
@@ -89,17 +94,22 @@ class EditModel(Stage, Saved):
             seed: for the random split that starts a mixture.
             reweigh: given each pair's cost, returns its count for this iteration.
             boundary: a symbol to leave out of training, and then to treat as in `with_roles`.
-            counting: for "perma", the fields of `perma.Counting`.
+            context, spread: for "perma", the neighbours a side that a cost depends on, and the
+                positions a side that share a count.
+            max_length, max_difference: "perma" skips pairs that are longer, or more unequal.
+            max_gaps, permute: the most gaps in a row in its paddings; False pads on the right only.
+            match: replaces the cost that "perma" learns for every match.
         """
         settings = training.Settings(
             method, tied, mixture, history, viterbi, smoothing, iterations, tolerance, seed
         )
-        packed, how = without_symbol(Pairs.of(pairs, split), boundary), Counting(**counting)
+        how = Counting(context, spread, max_length, max_difference, max_gaps, permute, match)
+        packed = without_symbol(Pairs.of(pairs, split), boundary)
         if method == "perma":
             table, used, skipped = learn_costs(packed, how)
             parts = given_weights(table.costs, 1, 1 if how.match is None else how.match)
             facts = {"method": method, **asdict(how), "pairs": used, "skipped": skipped}
-        elif counting:
+        elif counting := [name for name, v in vars(how).items() if v != getattr(Counting, name)]:
             raise Error(f"only the method perma takes {', '.join(counting)}")
         else:
             alphabets, weights, used, trace = training.train(
@@ -180,21 +190,27 @@ class EditModel(Stage, Saved):
         self, v: Symbols, w: Symbols, top: int, *, split: str = "space", engine: str = "native"
     ) -> list[Alignment]:
         """The `top` best alignments, best first."""
-        return list(self.align_many([(v, w)], top=top, split=split, engine=engine, jobs=1))
+        return self.align_top_many([(v, w)], top, split=split, engine=engine, jobs=1)[0]
 
     def align_many(
+        self, pairs: PairsLike, *, split: str = "space", engine: str = "native", jobs: Jobs = None
+    ) -> Alignments:
+        """`align` for each pair."""
+        return self.align_top_many(pairs, 1, split=split, engine=engine, jobs=jobs).flat
+
+    def align_top_many(
         self,
         pairs: PairsLike,
+        top: int,
         *,
-        top: int = 1,
         split: str = "space",
         engine: str = "native",
         jobs: Jobs = None,
-    ) -> Alignments:
-        """Each pair's best alignment, or its `top` best, in the order of the pairs."""
-        check_top(top)
+    ) -> RankedAlignments:
+        """`align_top` for each pair."""
         packed = Pairs.of(pairs, split)
-        return Alignments(packed, self._search(packed, engine).best(top, jobs))
+        paths = self._search(packed, engine).best(check_top(top), jobs)
+        return RankedAlignments(Alignments(packed, paths))
 
     def distance(
         self,
@@ -223,9 +239,30 @@ class EditModel(Stage, Saved):
         search = self._search(Pairs.of(pairs, split), engine)
         return search.total_costs(jobs) if sum else search.least_costs(jobs)
 
-    def find(self, query: Symbols, lexicon: Lexicon, **options: Any) -> list[Match]:
-        """The nearest entries, best first. Takes the options of `find_many`."""
-        return self.find_many([query], lexicon, **options)[0]
+    def find(
+        self,
+        query: Symbols,
+        lexicon: Lexicon,
+        *,
+        top: int | None = None,
+        max_cost: float | None = None,
+        invert: bool = False,
+        normalize: bool = False,
+        sum: bool = False,
+        split: str = "space",
+        engine: str = "native",
+    ) -> list[Match]:
+        """The nearest entries, exactly, best first. Ties keep the order of the lexicon.
+
+        Args:
+            top: how many to give. Default: one or, if there is a `max_cost`, all within it.
+            max_cost: the most that a match may cost.
+            invert: the entries are the model's input v, and the query is its output w.
+            normalize: divide each cost, the entry's own included, by the length of v.
+            sum: use the cost of all paths, not of the best.
+        """
+        finder = self._finder(lexicon, invert, normalize, sum, engine)
+        return finder.matches(Batch.of([query], split), top, max_cost, 1)[0]
 
     def find_many(
         self,
@@ -241,33 +278,19 @@ class EditModel(Stage, Saved):
         engine: str = "native",
         jobs: Jobs = None,
     ) -> Matches:
-        """Each query's nearest entries, exactly. Ties keep the order of the lexicon.
+        """`find` for each query. `max_cost` may be an array, with a bound for each."""
+        finder = self._finder(lexicon, invert, normalize, sum, engine)
+        return finder.matches(Batch.of(queries, split), top, max_cost, jobs)
 
-        Args:
-            top: how many to give. Default: one or, if there is a `max_cost`, all within it.
-            max_cost: the most that a match may cost, or an array with that for each query.
-            invert: the entries are the model's input v, and the query is its output w.
-            normalize: divide each cost, the entry's own included, by the length of v.
-            sum: use the cost of all paths, not of the best.
-        """
-        check_top(1 if top is None else top)
-        if not isinstance(lexicon, Lexicon):
-            raise Error("the lexicon must be a Lexicon; make one with Lexicon.read or Lexicon.of")
-        batch = Batch.of(queries, split)
-        limits = np.full(len(batch), np.inf if max_cost is None else np.round(max_cost * UNIT, 3))
-        if np.isnan(limits).any():
-            raise Error("max_cost must be a number")
-        finder = self.finder(lexicon, invert, normalize, sum, engine)
-        rows, entries, scores = finder.find(batch, top or int(max_cost is None), limits, jobs)
-        return Matches(batch, lexicon, rows, entries, scores / UNIT, invert)
-
-    def finder(
+    def _finder(
         self, lexicon: Lexicon, invert: bool, normalize: bool, sum: bool, engine: str
     ) -> Finder:
+        if not isinstance(lexicon, Lexicon):
+            raise Error("the lexicon must be a Lexicon; make one with Lexicon.read or Lexicon.of")
         check_engine(engine)
         return Finder(self._indexed, self._alphabets, lexicon, invert, normalize, sum, engine)
 
-    def tables_for(self, pairs: Pairs) -> tuple[np.ndarray, PairSearch]:
+    def _tables_for(self, pairs: Pairs) -> tuple[np.ndarray, PairSearch]:
         """Stored costs as `[component, input, output]`, and the search that numbers them."""
         search = self._alphabets.search(self._indexed, pairs)
         if self._indexed.has_memory:
@@ -287,22 +310,26 @@ class EditModel(Stage, Saved):
         self, inputs: Iterable[str] | None = None, outputs: Iterable[str] | None = None
     ) -> Any:
         """`cost_table` as a matplotlib figure, by default over 80 symbols a side at most."""
-        reads = self._likeliest(self.inputs, 0) if inputs is None else list(inputs)
-        writes = self._likeliest(self.outputs, 1) if outputs is None else list(outputs)
+        best = partial(best_attested, self._alphabets, self._weights)
+        reads = best(0) if inputs is None else list(inputs)
+        writes = best(1) if outputs is None else list(outputs)
         return draw_costs(self.cost_table(reads, writes), reads, writes)
 
-    def _likeliest(self, symbols: tuple[str, ...], side: int) -> list[str]:
-        """The symbols of one side that take part in the most listed edits."""
-        if len(symbols) > MAX_SIDE:
-            log.warning(f"drawing the {MAX_SIDE} best attested of {len(symbols):,} symbols")
-        ids = unpack_keys(self._weights.keys)[1 + side]
-        uses = Counter(ids.tolist())
-        ranked = sorted(symbols, key=lambda symbol: -uses[self._alphabets.table.ids.get(symbol)])
-        return sorted(ranked[:MAX_SIDE])
+    def to_fst(
+        self,
+        *,
+        inputs: Iterable[str] | None = None,
+        outputs: Iterable[str] | None = None,
+        within: Iterable[Symbols] | None = None,
+        arc_type: str = "standard",
+        exact: bool = False,
+    ) -> Any:
+        """The model as a `pynini.Fst` with symbol tables, restricted as in `to_arrays`.
 
-    def to_fst(self, *, arc_type: str = "standard", exact: bool = True, **limits: Any) -> Any:
-        """The model as a `pynini.Fst` with symbol tables. Takes the options of `to_arrays`."""
-        return self.to_arrays(arc_type=arc_type, **limits).to_fst()
+        Every model takes `exact`. It changes nothing here, since there are no failure arcs.
+        """
+        arrays = self.to_arrays(inputs=inputs, outputs=outputs, within=within, arc_type=arc_type)
+        return arrays.to_fst()
 
     def to_arrays(
         self,

@@ -1,7 +1,7 @@
 """The word recogniser (Ristad and Yianilos 1998), and a noisy channel that improves on it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,11 +16,13 @@ from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.model import EditModel
+from wfst_phon.edit.training import Settings
 from wfst_phon.fst.algebra import either
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.stage import Stage
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.phonetics.channel import Channel
+from wfst_phon.phonetics.features import Features
 from wfst_phon.recognition import training
 from wfst_phon.recognition.training import Weighted
 from wfst_phon.search.edit_weights import UNIT
@@ -52,8 +54,18 @@ class Recognizer(Stage, Saved):
         *,
         method: str = "channel",
         edits: str | EditModel = "plain",
+        tied: bool | int = False,
+        mixture: int = 1,
+        history: int = 0,
+        smoothing: bool = True,
+        tolerance: float = 1e-3,
+        seed: int = 0,
+        features: Mapping[str, Features] | None = None,
+        viterbi: bool | None = None,
+        iterations: int | None = None,
         split: str = "space",
-        **options: Any,
+        jobs: Jobs = None,
+        progress: bool = False,
     ) -> "Recognizer":
         """Learns from `(word, observed)` or `(word, observed, count)`.
 
@@ -63,11 +75,24 @@ class Recognizer(Stage, Saved):
                 conditional edit model, behind each word's own observed variants.
             edits: "plain" learns an `EditModel`, and "features" a `Channel`. A trained model of
                 either kind is used as it is.
-            options: for that model's `train`. With `viterbi=True`, the best path stands for all
-                paths in recognition too.
+            tied, mixture, history, smoothing, tolerance, seed: as in `EditModel.train`.
+            features: as in `Channel.train`.
+            viterbi, iterations: as in either, and by default its own. With `viterbi`, the best
+                path stands for all paths in recognition too.
         """
+        shape = Settings(
+            tied=tied,
+            mixture=mixture,
+            history=history,
+            smoothing=smoothing,
+            tolerance=tolerance,
+            seed=seed,
+        )
+        options = {name: v for name, v in vars(shape).items() if v != getattr(Settings, name)}
+        others = {"features": features, "viterbi": viterbi, "iterations": iterations}
+        options |= {name: value for name, value in others.items() if value is not None}
         packed = Pairs.of(pairs, f"space,{split}")
-        return cls(*training.train(packed, lexicon, method, edits, options))
+        return cls(*training.train(packed, lexicon, method, edits, options, jobs, progress))
 
     @property
     def lexicon(self) -> Lexicon:
@@ -80,9 +105,18 @@ class Recognizer(Stage, Saved):
         facts = {"kind": self.kind, "method": method, "variants": variants}
         return facts | self.lexicon.info() | self.edits.info() | facts
 
-    def recognize(self, observed: Symbols, **options: Any) -> str:
-        """The likeliest word. Takes the options of `recognize_many`."""
-        return self.recognize_many([observed], **options)[0]
+    def recognize(
+        self,
+        observed: Symbols,
+        *,
+        uniform_prior: bool = False,
+        split: str = "space",
+        engine: str = "native",
+    ) -> str:
+        """The likeliest word. `uniform_prior` makes all words equally likely at first."""
+        return self.recognize_many(
+            [observed], uniform_prior=uniform_prior, split=split, engine=engine, jobs=1
+        )[0]
 
     def recognize_many(
         self,
@@ -93,7 +127,7 @@ class Recognizer(Stage, Saved):
         engine: str = "native",
         jobs: Jobs = None,
     ) -> list[str]:
-        """The likeliest word for each. `uniform_prior` makes all words equally likely at first."""
+        """`recognize` for each."""
         forms, which = Batch.of(observed, split).distinct()
         finder = self._finder(uniform_prior, engine)
         nearest = finder.find(forms, 1, np.full(len(forms), np.inf), jobs)
@@ -110,11 +144,21 @@ class Recognizer(Stage, Saved):
         best = self._by_words(priced, known).best(1)
         return [self._names[word] for word in best.entries[which].tolist()]
 
-    def rank(self, observed: Symbols, top: int, **options: Any) -> list[Guess]:
-        """The `top` likeliest words, with posteriors. Takes the options of `recognize_many`."""
-        return self.rank_many([observed], top, **options)[0]
+    def recognize_top(
+        self,
+        observed: Symbols,
+        top: int,
+        *,
+        uniform_prior: bool = False,
+        split: str = "space",
+        engine: str = "native",
+    ) -> list[Guess]:
+        """The `top` likeliest words. Their posteriors price every entry of the lexicon."""
+        return self.recognize_top_many(
+            [observed], top, uniform_prior=uniform_prior, split=split, engine=engine, jobs=1
+        )[0]
 
-    def rank_many(
+    def recognize_top_many(
         self,
         observed: Iterable[Symbols] | Batch,
         top: int,
@@ -124,7 +168,7 @@ class Recognizer(Stage, Saved):
         engine: str = "native",
         jobs: Jobs = None,
     ) -> list[list[Guess]]:
-        """`rank` for each. A posterior sums over the whole lexicon, so this prices every entry."""
+        """`recognize_top` for each."""
         check_top(top)
         forms, which = Batch.of(observed, split).distinct()
         finder, size = self._finder(uniform_prior, engine), len(self.lexicon)
@@ -160,7 +204,7 @@ class Recognizer(Stage, Saved):
 
     def _finder(self, uniform_prior: bool, engine: str) -> Finder:
         lexicon = self._even_lexicon if uniform_prior else self.lexicon
-        return self.edits.finder(lexicon, True, False, self._sums_paths, engine)
+        return self.edits._finder(lexicon, True, False, self._sums_paths, engine)
 
     def _by_words(self, priced: Hits, known: Hits) -> Hits:
         """Sums each word's prototypes and its remembered variant."""

@@ -8,6 +8,7 @@ from wfst_phon.core.arrays import offsets_of, ranges, soft_minima
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.model import EditModel
 from wfst_phon.lexicon.model import Lexicon
@@ -43,6 +44,8 @@ def train(
     method: str,
     edits: str | EditModel,
     options: dict[str, Any],
+    jobs: Jobs,
+    progress: bool,
 ) -> tuple[EditModel, Weighted, Weighted | None]:
     """Returns the edit model, the prototypes, and any variants that are remembered whole."""
     if method not in METHODS:
@@ -51,6 +54,9 @@ def train(
         raise Error(f"edits is plain, features or an edit model, not {edits!r}")
     if method == "paper" and edits != "plain":
         raise Error("the method paper learns a joint edit model of its own; use the method channel")
+    takes = {"plain": {*options} - {"features"}, "features": {"features", "viterbi", "iterations"}}
+    for name in sorted({*options} - (takes[edits] if isinstance(edits, str) else set())):
+        raise Error(f"{name} does not go with edits={edits!r}")
     samples = _samples(pairs)
     lexicon = _covering(lexicon, samples)
     word, numbers = lexicon.word_ids
@@ -81,14 +87,23 @@ def train(
     candidates = lexicon.paired(samples.observed, sample, entry, invert=True)
     candidates = Pairs(candidates.v, candidates.w, (counts[sample] / choices[sample]))
     if isinstance(edits, EditModel):
-        path_costs = edits.distance_many(candidates, sum=True, jobs=options.get("jobs"))
+        path_costs = edits.distance_many(candidates, sum=True, jobs=jobs)
         for _ in range(_ROUNDS_WITH_GIVEN_EDITS):
             share(path_costs)
     elif edits == "features":
-        edits = Channel.train(candidates, symbols=lexicon.symbols, reweigh=share, **options)
+        edits = Channel.train(
+            candidates,
+            symbols=lexicon.symbols,
+            reweigh=share,
+            jobs=jobs,
+            progress=progress,
+            **options,
+        )
     else:
         kind = "joint" if paper else "conditional"
-        edits = EditModel.train(candidates, method=kind, reweigh=share, **options)
+        edits = EditModel.train(
+            candidates, method=kind, reweigh=share, jobs=jobs, progress=progress, **options
+        )
     if paper:
         even = np.log(np.bincount(given)[given])
         return edits, Weighted(lexicon.with_costs(costs), costs - even), None

@@ -139,7 +139,7 @@ class _Problem:
     ) -> TimedAlignment:
         if not 0 <= weight <= 1 or not (max_shift is None or max_shift >= 0):
             raise Error("weight must be from 0 to 1, and max_shift at least 0")
-        (a, b), (tables, search) = self.tiers, model.tables_for(self.pairs)
+        (a, b), (tables, search) = self.tiers, model._tables_for(self.pairs)
         v, w = Side(search.positions, a.starts, a.ends), Side(self.pairs.w.ids, b.starts, b.ends)
         gaps = search.gaps if len(search.gaps) else np.zeros(len(a) + 1, np.uint32)
         paths = [best_timed_path(table, v, gaps, w, weight, max_shift, prove) for table in tables]

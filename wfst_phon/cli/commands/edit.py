@@ -186,7 +186,7 @@ def align(
         return lines
 
     def answer(lines: PairLines) -> tuple[int, Text]:
-        found = edits.align_many(lines.pairs, top=top or 1, engine=engine, jobs=1)
+        found = edits.align_top_many(lines.pairs, top or 1, engine=engine, jobs=1).flat
         return len(lines.pairs), style.text(found, lines.blank)
 
     if model is not None or cost is not None:

@@ -200,7 +200,7 @@ def recognize(
         if top is None and form == "tsv":
             words = iter(recognizer.recognize_many(observed, jobs=1, **how))
             return len(lines), text_lines(next(words) if n else "" for n in lines.lengths.tolist())
-        ranked = recognizer.rank_many(observed, top or 1, jobs=1, **how)
+        ranked = recognizer.recognize_top_many(observed, top or 1, jobs=1, **how)
         records = [
             {"line": block.first_line + row, "observed": phones, **guess._asdict()}
             for row, phones, guesses in zip(rows.tolist(), observed, ranked, strict=True)
