@@ -6,11 +6,12 @@ share a file where they can. None uses fastmath, which would assume that infinit
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
@@ -44,6 +45,14 @@ def kernel(function: F) -> F:
     with suppress(RuntimeError):  # no directory is writable
         compiled._cache = _Cache(function)
     return cast(F, compiled)
+
+
+def bound(function: Any, *arguments: Any) -> Callable[[], Any]:
+    """A kernel with fixed arguments, which saves the microseconds that finding their types takes.
+
+    Between calls, the caller refills the arrays among them.
+    """
+    return partial(function.compile(tuple(map(typeof, arguments))), *arguments)
 
 
 def helper(function: F) -> F:
