@@ -1,14 +1,15 @@
 """One loader for every kind of model."""
 
 import runpy
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from traceback import extract_tb
 from typing import Any
 
-from wfst_phon.core.errors import Error, line_error
-from wfst_phon.core.files import FilePath
-from wfst_phon.core.model_file import is_model_file, read_model
+from wfst_phon.core.errors import Error, excerpt, line_error
+from wfst_phon.core.files import FilePath, open_bytes
+from wfst_phon.core.model_file import MODEL_START, read_model
 
 # Only the kind at hand is imported.
 _KINDS = {
@@ -24,67 +25,94 @@ _KINDS = {
     "syllables": "syllables.model:Syllabifier",
     "truecase": "restore.truecase:Truecaser",
 }
+_OPENFST = ("binary", "archive", "text")
 
 
-def load(path: FilePath, *kinds: str, **reading: str) -> Any:
+def load(
+    path: FilePath,
+    *kinds: str,
+    key: str | None = None,
+    tokens: str | None = None,
+    failure: str | None = None,
+    lexicon_format: str = "auto",
+    split: str = "space",
+) -> Any:
     """Opens a saved model, an OpenFst file or archive, an ARPA file or a PermA cost file.
 
     Nothing in the file is run, and its arrays are checked before use.
 
     Args:
-        kinds: if any are given, the model must be one of them.
-        reading: for OpenFst files, an archive's `key`, and `tokens` and `failure` as in `Machine`.
+        kinds: if any are given, the model must be one of them. With "lexicon", text is read as a
+            word list or a dictionary, by `lexicon_format` and `split`.
+        key: the entry to take from an OpenFst archive.
+        tokens, failure: for OpenFst files, as in `Machine.from_fst`.
     """
     found = file_kind(path)
-    manifest, arrays = read_model(path) if found == "saved" else ({}, {})
-    kind = {"saved": str(manifest.get("kind")), "arpa": "ngram", None: "edit"}.get(found, "machine")
-    if found is None and (reading or (kinds and kind not in kinds)):
-        raise Error(f"{path}: not a wfst-phon model; `wfst-phon train` or `compile` makes one")
-    if kind not in _KINDS:
-        raise Error(f"{path}: this release knows no model of kind {kind!r}; upgrade wfst-phon")
-    if kinds and kind not in kinds:
-        raise Error(f"{path}: this model's kind is {kind}, and {' or '.join(kinds)} is needed")
-    model = resolve_name(f"wfst_phon.{_KINDS[kind]}")
-    if found in ("binary", "archive", "text"):
-        return _machine(path, found, **reading)
-    if reading:
-        raise Error(f"{path}: only OpenFst files take the option {', '.join(reading)}")
+    if found not in _OPENFST and (key, tokens, failure) != (None, None, None):
+        raise Error(f"{path}: only OpenFst files take the options key, tokens and failure")
+    if found == "saved":
+        return _saved(path, kinds)
+    if found == "arpa" or (found is None and kinds == ("ngram",)):
+        return _class(path, "ngram", kinds).read_arpa(path)
+    if "lexicon" in kinds and found in (None, "text"):
+        return _class(path, "lexicon", kinds).read(path, format=lexicon_format, split=split)
     if found is None:
-        try:
-            return model.read_costs(path)
-        except Error as error:
-            raise Error(
-                f"{error} (not a wfst-phon model, so read as costs; a lexicon needs `compile`)"
-            ) from None
-    if found == "arpa":
-        return model.read_arpa(path)
-    try:
-        return model.from_saved(manifest, arrays)
-    except (AttributeError, LookupError, TypeError, ValueError):
-        raise Error(f"{path}: the model is damaged; copy or train it again") from None
+        return _costs(path, kinds)
+    if found == "text" and "edit" in kinds:
+        with suppress(Error):  # costs between numbered symbols look like arcs
+            return _costs(path, kinds)
+    _class(path, "machine", kinds)
+    return _machine(path, found, key, tokens, failure)
 
 
 def file_kind(path: FilePath) -> str | None:
     """Saved, arpa, or OpenFst's binary, archive or text; by the file's content, not its name."""
-    if is_model_file(path):  # the usual case needs none of the imports below
+    if path == "-" or (Path(path).exists() and not Path(path).is_file()):
+        return None  # looking would use up a pipe
+    with open_bytes(path) as stream:
+        start = stream.read(1 << 16)
+    if start.startswith(MODEL_START):  # the usual case needs none of the imports below
         return "saved"
-    if Path(path).exists() and not Path(path).is_file():  # looking would use up a pipe
-        return None
     from wfst_phon.formats.fst_text import looks_like_text
-    from wfst_phon.formats.openfst import FAR_START, FST_START, first_bytes
+    from wfst_phon.formats.openfst import FAR_START, FST_START
 
-    start = first_bytes(path)
     text = start.decode(errors="replace")
     kind = "arpa" if "\\data\\" in text else "text" if looks_like_text(text) else None
-    return {FST_START: "binary", FAR_START: "archive", b"PK\3\4": "saved"}.get(start[:4], kind)
+    return {FST_START: "binary", FAR_START: "archive"}.get(start[:4], kind)
+
+
+def _class(path: FilePath, kind: str, kinds: tuple[str, ...]) -> Any:
+    if kind not in _KINDS:
+        raise Error(
+            f"{path}: this release knows no model of kind {excerpt(kind)}; upgrade wfst-phon"
+        )
+    if kinds and kind not in kinds:
+        raise Error(f"{path}: this model's kind is {kind}, and {' or '.join(kinds)} is needed")
+    return resolve_name(f"wfst_phon.{_KINDS[kind]}")
+
+
+def _saved(path: FilePath, kinds: tuple[str, ...]) -> Any:
+    manifest, arrays = read_model(path)
+    model = _class(path, str(manifest.get("kind")), kinds)
+    try:
+        return model.from_saved(manifest, arrays)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        raise Error(f"{path}: the model is damaged; copy or train it again") from None
+
+
+def _costs(path: FilePath, kinds: tuple[str, ...]) -> Any:
+    if kinds and "edit" not in kinds:
+        raise Error(f"{path}: not a wfst-phon model; `wfst-phon train` or `compile` makes one")
+    try:
+        return _class(path, "edit", kinds).read_costs(path)
+    except Error as error:
+        raise Error(
+            f"{error} (not a wfst-phon model, so read as costs; a lexicon needs `compile`)"
+        ) from None
 
 
 def _machine(
-    path: FilePath,
-    found: str,
-    key: str | None = None,
-    tokens: str | None = None,
-    failure: str | None = None,
+    path: FilePath, found: str, key: str | None, tokens: str | None, failure: str | None
 ) -> Any:
     from wfst_phon.formats.fst_text import read_text
     from wfst_phon.formats.openfst import read_archive, read_binary

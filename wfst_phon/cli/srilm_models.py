@@ -12,11 +12,10 @@ from wfst_phon.core.arrays import ranges
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.files import open_output
-from wfst_phon.core.model_file import is_model_file
 from wfst_phon.formats import srilm
 from wfst_phon.formats.text import read_blocks
 from wfst_phon.loading import load
-from wfst_phon.ngram.arpa import read_table, write_table
+from wfst_phon.ngram.arpa import write_table
 from wfst_phon.ngram.counting import Counts, count, from_tables
 from wfst_phon.ngram.editing import mixed, pruned, renormalized
 from wfst_phon.ngram.estimation import estimate
@@ -36,7 +35,7 @@ _METHODS = {
 
 def open_table(path: str, order: int) -> NgramTable:
     """An ARPA file or a saved model, without the n-grams longer than `order`."""
-    table = load(path, "ngram").table if is_model_file(path) else read_table(path)
+    table = load(path, "ngram").table
     if table.trie.order <= order:
         return table
     log.warning(f"{path}: using n-grams up to -order {order}, of the model's {table.trie.order}")

@@ -9,6 +9,7 @@ import shutil
 import stat
 import sys
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -27,14 +28,26 @@ def display_name(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
-def open_text(path: FilePath) -> IO[str]:
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[Any]:
+    """Gives a binary stream; of a `.gz`, unpacked."""
+    opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+    try:
+        with (
+            open(sys.stdin.fileno(), "rb", closefd=False)
+            if path == "-"
+            else opener(path, "rb") as stream
+        ):
+            yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise Error(f"{display_name(path)}: not a whole gzip file ({error})") from None
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[IO[str]]:
     """Opens UTF-8 text. Undecodable bytes become surrogates, so a reader can name their line."""
-    how: dict[str, Any] = {"encoding": _ENCODING, "errors": _ERRORS}
-    if path == "-":
-        return open(sys.stdin.fileno(), closefd=False, **how)
-    if Path(path).suffix == ".gz":
-        return gzip.open(path, "rt", **how)
-    return Path(path).open(**how)
+    with open_bytes(path) as stream, io.TextIOWrapper(stream, _ENCODING, _ERRORS) as text:
+        yield text
 
 
 def is_live(path: FilePath) -> bool:

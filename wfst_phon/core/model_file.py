@@ -13,6 +13,7 @@ from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath, open_output
 
 FORMAT_VERSION = 1
+MODEL_START = b"PK\3\4"  # of any zip archive
 _MANIFEST = "manifest.json"
 
 
@@ -71,10 +72,6 @@ def unpack_text(array: np.ndarray) -> list[str]:
     if b"\0" in data:
         return [text.decode() for text in data.split(b"\xff")[:-1]]
     return data.replace(b"\xff", b"\0").decode().split("\0")[:-1]  # much quicker
-
-
-def is_model_file(path: FilePath) -> bool:
-    return Path(path).is_file() and zipfile.is_zipfile(path)
 
 
 def write_model(

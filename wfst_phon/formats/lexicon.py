@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from itertools import takewhile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from wfst_phon.core.files import FilePath, display_name
 from wfst_phon.formats.fst_text import looks_like_text
 from wfst_phon.formats.headings import is_header
 from wfst_phon.formats.numbers import ambiguity, is_number, number
-from wfst_phon.formats.openfst import FAR_START, FST_START, first_bytes
 from wfst_phon.formats.spreadsheet import as_plain_columns
 from wfst_phon.formats.text import notice_unspaced, read_blocks
 
@@ -38,8 +36,6 @@ def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> Le
     if form not in FORMATS:
         raise Error(f"a lexicon's format is one of {', '.join(FORMATS)}; not {form!r}")
     source = display_name(path)
-    if Path(path).is_file() and first_bytes(path, 4) in (FST_START, FAR_START):
-        raise Error(f"{source} is for OpenFst; here a lexicon is text, or compiled to a .wfst file")
     blocks = read_blocks(path)
     if form != "entries":
         blocks = as_plain_columns(blocks, range(2, 7))

@@ -1,13 +1,12 @@
 """OpenFst's binary files and archives. The layout follows its `vector-fst.h` and `const-fst.h`."""
 
-import gzip
 import struct
 from pathlib import Path
 
 import numpy as np
 
 from wfst_phon.core.errors import Error
-from wfst_phon.core.files import FilePath, open_output
+from wfst_phon.core.files import FilePath, open_bytes, open_output
 from wfst_phon.core.jit import kernel
 from wfst_phon.core.parallel import chunks
 from wfst_phon.fst.arrays import HEADER_END, MAGIC, FstArrays, arc_dtype, checked_names
@@ -17,15 +16,6 @@ FST_START, FAR_START = struct.pack("<i", MAGIC), struct.pack("<i", 2125656924)
 _TABLE_START = struct.pack("<i", 2125658996)
 _ALIGNED = 4
 _EDITABLE = 3  # the only properties that we claim, since OpenFst trusts claims unchecked
-
-
-def first_bytes(path: FilePath, size: int = 1 << 16) -> bytes:
-    """Enough of a file to tell what it is; of a `.gz`, unpacked."""
-    try:
-        with (gzip.open if Path(path).suffix == ".gz" else open)(path, "rb") as stream:
-            return stream.read(size)
-    except (gzip.BadGzipFile, EOFError) as error:
-        raise Error(f"{path}: not a whole gzip file ({error})") from None
 
 
 def write_binary(arrays: FstArrays, path: FilePath) -> None:
@@ -92,7 +82,8 @@ def read_archive(path: FilePath, key: str | None) -> FstArrays:
 def _whole(path: FilePath) -> memoryview:
     """The file in memory that we may write to."""
     if Path(path).suffix == ".gz":
-        return memoryview(bytearray(first_bytes(path, -1)))
+        with open_bytes(path) as stream:
+            return memoryview(bytearray(stream.read()))
     return np.fromfile(path, np.uint8).data
 
 

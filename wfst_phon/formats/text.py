@@ -1,12 +1,10 @@
 """The reader for lines of tab-separated columns, in blocks that threads can parse apart."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
-from gzip import BadGzipFile
 from typing import IO, TypeVar
 
 import numpy as np
@@ -55,17 +53,14 @@ def read_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]
     source, line = display_name(path), 1
     with open_text(path) as stream:
         live = _PROMPT.get() and is_live(path)
-        try:
-            for text in _arrived_lines(stream, size) if live else _whole_lines(stream, size):
-                if len(text) - text.rfind("\n", 0, -1) > MAX_LINE_CHARACTERS:
-                    message = f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters"
-                    raise line_error(source, line + text.count("\n", 0, -1), message)
-                text += "" if text.endswith("\n") else "\n"
-                # Joined files carry byte-order marks within, and web pages zero-width spaces.
-                yield Block(text.replace("\ufeff", "").replace("\u200b", ""), source, line)
-                line += text.count("\n")
-        except (BadGzipFile, EOFError, zlib.error) as error:
-            raise Error(f"{source}: not a whole gzip file ({error})") from None
+        for text in _arrived_lines(stream, size) if live else _whole_lines(stream, size):
+            if len(text) - text.rfind("\n", 0, -1) > MAX_LINE_CHARACTERS:
+                message = f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters"
+                raise line_error(source, line + text.count("\n", 0, -1), message)
+            text += "" if text.endswith("\n") else "\n"
+            # Joined files carry byte-order marks within, and web pages zero-width spaces.
+            yield Block(text.replace("\ufeff", "").replace("\u200b", ""), source, line)
+            line += text.count("\n")
 
 
 def promptly(items: Iterable[T]) -> Iterator[T]:

@@ -14,13 +14,9 @@ if TYPE_CHECKING:
 
 def open_lexicon(path: str, form: str, split: str) -> "Lexicon":
     """A compiled lexicon, or one in text."""
-    from wfst_phon.core.model_file import is_model_file
-    from wfst_phon.lexicon.model import Lexicon
     from wfst_phon.loading import load
 
-    if is_model_file(path):
-        return load(path, "lexicon")
-    return Lexicon.read(path, format=form, split=split)
+    return load(path, "lexicon", lexicon_format=form, split=split)
 
 
 @click.command()

@@ -1,24 +1,12 @@
 """The commands that train and apply n-gram models."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from wfst_phon.cli import options
 
-if TYPE_CHECKING:
-    from wfst_phon.ngram.model import NgramModel
-
 _METHODS = "kneser-ney original-kneser-ney witten-bell good-turing absolute additive"
-
-
-def open_ngram(path: str) -> "NgramModel":
-    """A saved model, or an ARPA file."""
-    from wfst_phon.core.model_file import is_model_file
-    from wfst_phon.loading import load
-    from wfst_phon.ngram.model import NgramModel
-
-    return load(path, "ngram") if is_model_file(path) else NgramModel.read_arpa(path)
 
 
 def _counts(context: click.Context, option: click.Parameter, value: str) -> list[int]:
@@ -110,6 +98,7 @@ def train_ngram(
     from wfst_phon.core.files import check_output
     from wfst_phon.formats.arpa import has_arpa_name
     from wfst_phon.formats.srilm import read_vocabulary
+    from wfst_phon.loading import load
     from wfst_phon.ngram.corpus import TextFiles
     from wfst_phon.ngram.model import NgramModel
     from wfst_phon.ngram.smoothing import Smoothing
@@ -121,7 +110,7 @@ def train_ngram(
     except Error as error:
         raise click.UsageError(str(error)) from None
     check_output(output, [*sources, vocabulary, mix])
-    other, words = mix and open_ngram(mix), vocabulary and read_vocabulary(vocabulary)
+    other, words = mix and load(mix, "ngram"), vocabulary and read_vocabulary(vocabulary)
     if words == []:
         raise Error(f"{vocabulary}: no words; list them one a line")
     text = TextFiles(*sources)
@@ -158,10 +147,11 @@ def score(
     from wfst_phon.core.files import check_output
     from wfst_phon.formats.text import Block, parse_sequences, read_blocks
     from wfst_phon.formats.writer import format_cost, format_rows
+    from wfst_phon.loading import load
     from wfst_phon.ngram.scores import Perplexity
 
     check_output(output, [source, model])
-    loaded = open_ngram(model)
+    loaded = load(model, "ngram")
 
     def answer(block: Block) -> tuple[int, Text, Perplexity]:
         batch = parse_sequences(block, split)
