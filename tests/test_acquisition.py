@@ -189,7 +189,7 @@ def test_tiny_and_odd_input(cli, more):
 def test_the_commands(cli, write):
     assert cli("acquire", TALK, "--rounds", 2, "--save", "kept", "-o", "out") == (0, "", "")
     rounds = [f"kept/round-0{n}.tsv" for n in range(3)]
-    found = dict(cli("evaluate", "acquisition", GOLD, *rounds, "--plot", "scores.svg").rows)
+    found = dict(cli("evaluate", "acquisition", GOLD, *rounds, "--picture", "scores.svg").rows)
     assert float(found["upper_token_f"]) >= float(found["token_f"]) > 80
     lines = GOLD.read_text("utf-8").replace(" ||", "").splitlines()
     words = write("words", "\n".join(line.split("\t")[1] for line in lines))

@@ -86,7 +86,9 @@ def test_tiers_and_units(cli, write):
     files = write("ms", "a 0 250\n"), write("s", "A 0 0.25\n")
     assert "--unit-a" in cli("align-timed", *files).err
     assert cli("align-timed", *files, "--unit-a", "ms", "--ignore-case").rows[0][6] == "0"
-    assert cli("align-timed", *files, "--unit-a", "1000", "--weight", "0.25").rows[0][6] == "0.75"
+    assert (
+        cli("align-timed", *files, "--unit-a", "1000", "--time-weight", "0.25").rows[0][6] == "0.75"
+    )
     cli("align-timed", *files, "--unit", "days").refused("days", status=2)
 
 

@@ -62,7 +62,7 @@ def test_a_narrow_band_widens_until_it_is_exact(seed, monkeypatch):
     if seed % 3 == 0:  # the same labels, late, so that the best path may be far from the band
         b = [(label, start + seed % 7, end + seed % 7) for label, start, end in a]
     model = wp.EditModel.from_costs(costs)
-    found = align_timed(a, b, model, weight=weight, max_shift=max_shift)
+    found = align_timed(a, b, model, time_weight=weight, max_shift=max_shift)
     assert found.exact
     assert found.cost == pytest.approx(whole_grid(a, b, costs, radius, weight, max_shift), abs=1e-4)
     for side, tier in enumerate((a, b)):
@@ -91,9 +91,9 @@ def test_long_tiers_need_only_a_band(monkeypatch, caplog):
     monkeypatch.setattr(pair_band, "PROOF_CELLS", 500_000)
     banded = align_timed(a, b)
     assert banded.exact
-    assert not align_timed(a, b, weight=0).exact
+    assert not align_timed(a, b, time_weight=0).exact
     assert "--max-shift" in caplog.text
-    assert align_timed(a, b, weight=0, max_shift=20).exact
+    assert align_timed(a, b, time_weight=0, max_shift=20).exact
     monkeypatch.setattr(pair_band, "_FIRST_REACH", 1e9)
     assert list(align_timed(a, b)) == list(banded)
 
@@ -103,7 +103,7 @@ def test_without_times_it_is_the_plain_search():
     a, b = random_tier(rng, 40, "abc"), random_tier(rng, 40, "abd")
     for variant in ("joint", "mixture"):
         plain = trained(variant).align([s[0] for s in a], [s[0] for s in b])
-        found = align_timed(a, b, trained(variant), weight=0)
+        found = align_timed(a, b, trained(variant), time_weight=0)
         assert tuple((x and x.label, y and y.label) for x, y, _ in found) == plain.links
     with pytest.raises(wp.Error, match="history"):
         align_timed(a, b, trained("history"))

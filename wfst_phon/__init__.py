@@ -7,12 +7,14 @@ __version__ = "0.1.0"
 
 # Names load on first use, because importing numba would make `--help` slow.
 _HOMES = {
+    "Acquisition": "acquisition.learning",
     "Alignment": "edit.alignment",
     "Alignments": "edit.alignment",
     "Channel": "phonetics.channel",
     "Choices": "core.choices",
     "EditModel": "edit.model",
     "Error": "core.errors",
+    "FeatureTable": "phonetics.features",
     "FstArrays": "fst.arrays",
     "Guess": "recognition.model",
     "Hypothesis": "fst.decoder",
@@ -30,7 +32,9 @@ _HOMES = {
     "Segment": "formats.tiers",
     "Syllabifier": "syllables.model",
     "Tier": "formats.tiers",
+    "TimedAlignment": "timed.alignment",
     "Truecaser": "restore.truecase",
+    "Utterances": "acquisition.utterances",
     "acquire": "acquisition.learning",
     "align_timed": "timed.alignment",
     "draw_timed": "timed.picture",
@@ -38,6 +42,7 @@ _HOMES = {
     "learn_timed_costs": "timed.alignment",
     "load": "loading",
     "paired_tiers": "timed.sources",
+    "read_features": "phonetics.features",
     "read_pairs": "formats.pairs",
     "read_tier": "formats.labels",
     "score_acquisition": "acquisition.evaluation",
@@ -54,7 +59,9 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from wfst_phon.acquisition.evaluation import score_acquisition as score_acquisition
+    from wfst_phon.acquisition.learning import Acquisition as Acquisition
     from wfst_phon.acquisition.learning import acquire as acquire
+    from wfst_phon.acquisition.utterances import Utterances as Utterances
     from wfst_phon.core.choices import Choices as Choices
     from wfst_phon.core.errors import Error as Error
     from wfst_phon.core.pairs import Pairs as Pairs
@@ -81,6 +88,8 @@ if TYPE_CHECKING:
     from wfst_phon.loading import load as load
     from wfst_phon.ngram.model import NgramModel as NgramModel
     from wfst_phon.phonetics.channel import Channel as Channel
+    from wfst_phon.phonetics.features import FeatureTable as FeatureTable
+    from wfst_phon.phonetics.features import read_features as read_features
     from wfst_phon.recognition.evaluation import score_recognition as score_recognition
     from wfst_phon.recognition.model import Guess as Guess
     from wfst_phon.recognition.model import Recognizer as Recognizer
@@ -90,6 +99,7 @@ if TYPE_CHECKING:
     from wfst_phon.restore.truecase import Truecaser as Truecaser
     from wfst_phon.syllables.evaluation import score_syllables as score_syllables
     from wfst_phon.syllables.model import Syllabifier as Syllabifier
+    from wfst_phon.timed.alignment import TimedAlignment as TimedAlignment
     from wfst_phon.timed.alignment import align_timed as align_timed
     from wfst_phon.timed.alignment import learn_timed_costs as learn_timed_costs
     from wfst_phon.timed.picture import draw_timed as draw_timed

@@ -94,7 +94,7 @@ def read_labelled(
     return replace(sides[0], source=sides[0].source or source), replace(sides[1], source=source)
 
 
-def plot_scores(scores: Sequence[AcquisitionScores]) -> Any:
+def draw_scores(scores: Sequence[AcquisitionScores]) -> Any:
     """A matplotlib figure of token and lexicon F by round, from round 0."""
     figure = new_figure(6, 3.6)
     axes = figure.subplots()

@@ -68,11 +68,11 @@ def align_timed(
     b: TierLike,
     model: EditModel | None = None,
     *,
-    weight: float = 0.5,
+    time_weight: float = 0.5,
     max_shift: float | None = None,
     ignore_case: bool = False,
 ) -> TimedAlignment:
-    """The cheapest links, where each costs `(1 - weight) * edit cost + weight * overlap cost`.
+    """The cheapest links, where each costs `(1 - w) * edit cost + w * overlap cost`.
 
     The overlap cost is 1 for a gap, and otherwise 1 - shared time / spanned time, in which the
     shared time of segments that lie apart is negative. Ties break as in `EditModel.align`.
@@ -80,10 +80,13 @@ def align_timed(
     Args:
         a, b: tiers, or tuples `(label, start, end)`.
         model: edit costs from the labels of a to those of b. Default: Levenshtein's.
+        time_weight: w, the share of a cost that comes from the times.
         max_shift: segments with more than this many seconds between them are never linked.
         ignore_case: put labels in lower case before comparing them or asking the model.
     """
-    found = _Problem(a, b, ignore_case).solve(model or EditModel.from_costs(), weight, max_shift)
+    found = _Problem(a, b, ignore_case).solve(
+        model or EditModel.from_costs(), time_weight, max_shift
+    )
     _check_spans(found.a, found.b)
     return found
 
@@ -91,7 +94,7 @@ def align_timed(
 def learn_timed_costs(
     pairs: Iterable[tuple[TierLike, TierLike]],
     *,
-    weight: float = 0.5,
+    time_weight: float = 0.5,
     max_shift: float | None = None,
     ignore_case: bool = False,
 ) -> EditModel:
@@ -110,7 +113,7 @@ def learn_timed_costs(
     for _ in range(_ROUNDS):
         model, counts = EditModel.from_costs(costs), Counter[tuple[str | None, str | None]](prior)
         for problem in problems:
-            rows = problem.solve(model, weight, max_shift, prove=False).rows.T
+            rows = problem.solve(model, time_weight, max_shift, prove=False).rows.T
             sides = (np.array([*s, None], object) for s in problem.symbols)
             counts.update(zip(*(s[r] for s, r in zip(sides, rows, strict=True)), strict=True))
         totals = Counter[str | None]({None: 1})
@@ -135,15 +138,17 @@ class _Problem:
         self.pairs = Pairs(Batch.of(self.symbols[:1]), Batch.of(self.symbols[1:]), np.ones(1))
 
     def solve(
-        self, model: EditModel, weight: float, max_shift: float | None, prove: bool = True
+        self, model: EditModel, time_weight: float, max_shift: float | None, prove: bool = True
     ) -> TimedAlignment:
-        if not 0 <= weight <= 1 or not (max_shift is None or max_shift >= 0):
-            raise Error("weight must be from 0 to 1, and max_shift at least 0")
+        if not 0 <= time_weight <= 1 or not (max_shift is None or max_shift >= 0):
+            raise Error("time_weight must be from 0 to 1, and max_shift at least 0")
         (a, b), (tables, search) = self.tiers, model._tables_for(self.pairs)
         v, w = Side(search.positions, a.starts, a.ends), Side(self.pairs.w.ids, b.starts, b.ends)
         gaps = search.gaps if len(search.gaps) else np.zeros(len(a) + 1, np.uint32)
-        paths = [best_timed_path(table, v, gaps, w, weight, max_shift, prove) for table in tables]
-        best = paths[np.argmin([p.costs.sum() for p in paths] + (1 - weight) * search.ends)]
+        paths = [
+            best_timed_path(table, v, gaps, w, time_weight, max_shift, prove) for table in tables
+        ]
+        best = paths[np.argmin([p.costs.sum() for p in paths] + (1 - time_weight) * search.ends)]
         reach = min(path.reach for path in paths)
         if prove and reach < np.inf:
             log.warning(

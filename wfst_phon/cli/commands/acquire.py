@@ -121,11 +121,13 @@ def _save(learned: "Acquisition", folder: Path) -> None:
 @click.command("acquisition")
 @click.argument("gold")
 @click.argument("systems", metavar="[SYSTEM]...", nargs=-1)
-@click.option("--plot", metavar="FILE", help="Draw the scores of several rounds' files, in order.")
+@click.option(
+    "--picture", metavar="FILE", help="Draw the scores of several rounds' files, in order."
+)
 @options.split(1)
 @options.output_format()
 def evaluate_acquisition(
-    gold: str, systems: tuple[str, ...], plot: str | None, split: str, form: str
+    gold: str, systems: tuple[str, ...], picture: str | None, split: str, form: str
 ) -> None:
     """Score the output of `acquire`; of several, the last. Scores are percentages.
 
@@ -135,13 +137,13 @@ def evaluate_acquisition(
     Example:
       wfst-phon acquire data/talk.txt | wfst-phon evaluate acquisition data/talk.gold.tsv
     """
-    from wfst_phon.acquisition.evaluation import plot_scores, read_labelled, score_acquisition
+    from wfst_phon.acquisition.evaluation import draw_scores, read_labelled, score_acquisition
     from wfst_phon.cli.streaming import percentages, report
     from wfst_phon.core.figures import save_figure
 
     outputs = [read_labelled(path, split) for path in systems or ["-"]]
     truth = read_labelled(gold, split, outputs[-1][0])
     scores = [score_acquisition(*truth, *output) for output in outputs]
-    if plot:
-        save_figure(plot_scores(scores), plot)
+    if picture:
+        save_figure(draw_scores(scores), picture)
     report(percentages(scores[-1], *scores[-1]._fields[:-2]), form)

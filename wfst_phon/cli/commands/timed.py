@@ -36,7 +36,7 @@ def _unit(context: click.Context, option: click.Parameter, value: str | None) ->
 @click.option("--learn", is_flag=True, help="Learn the edit costs from the annotations.")
 @click.option("--save-costs", metavar="FILE", help="Keep what was learned, as a model or a .cst.")
 @click.option(
-    "--weight",
+    "--time-weight",
     type=options.Number(0, 1),
     default=0.5,
     show_default=True,
@@ -118,7 +118,7 @@ def align_timed(
         raise click.UsageError("--picture draws one recording; give its file as A or B")
     grids = _textgrid_paths(textgrid, [*pairs], several, inputs) if textgrid else {}
 
-    how = {name: given[name] for name in ("weight", "max_shift", "ignore_case")}
+    how = {name: given[name] for name in ("time_weight", "max_shift", "ignore_case")}
     edits = (
         alignment.learn_timed_costs(pairs.values(), **how) if learn else given_costs(model, None)
     )
