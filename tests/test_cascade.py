@@ -2,6 +2,7 @@
 
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -40,6 +41,7 @@ def test_equals_enumeration(seed, mode):
                 chain.decode(line)
             continue
         output, cost = chain.decode(line)
+        assert chain.decode_many([line, line])[1] == (output, cost)
         assert cost == pytest.approx(min(least.values()), abs=1e-5) == least[output]
         assert chain.total_costs([line])[0] == pytest.approx(
             -math.log(sum(mass.values())), abs=1e-5
@@ -99,6 +101,10 @@ def test_pynini_agrees_even_with_cycles(seed, mode):
     assert ours.costs == pytest.approx(theirs.costs, abs=1e-4)
     assert [*map(str, ours.errors)] == [*map(str, theirs.errors)]
     lines = [line for line, cost in zip(lines, ours.costs, strict=True) if cost < np.inf]
+    ours, theirs = (chain.decode_top_many(lines, 20, engine=e) for e in ("native", "openfst"))
+    for own, other in zip(ours, theirs, strict=True):
+        assert [cost for _, cost in own] == pytest.approx([cost for _, cost in other], abs=1e-3)
+        assert len({output for output, _ in own}) == len(own)
     ours, theirs = (chain.posteriors(lines, engine=e) for e in ("native", "openfst"))
     assert np.concatenate(ours) == pytest.approx(np.concatenate(theirs), abs=1e-4)
 
@@ -134,6 +140,38 @@ def test_a_search_past_the_memory_limit_stops(monkeypatch):
     wide = machine([(n, "a", "a", 0, m) for n in range(20) for m in range(20)], {0: 0})
     with pytest.raises(wp.Error, match="--beam"):
         wide.decode("a " * 50_000)
+
+
+def test_many_tied_outputs():
+    coin = machine([(0, "a", "x", 0, 0), (0, "a", "y", 0, 0), (0, "a", "y", 1, 0)], {0: 0})
+    assert sorted(coin.decode_top("a " * 11, 5000)) == [(w, 0) for w in product("xy", repeat=11)]
+    assert len(set(coin.decode_top("a " * 20_000, 3))) == 3
+
+
+def test_endless_outputs_are_ranked():
+    looping = machine([(0, "", "b", 0.5, 0), (0, "", "", 0, 0), (0, "a", "a", 0, 0)], {0: 0})
+    assert [cost for _, cost in looping.decode_top("a", 6)] == [0, 0.5, 0.5, 1, 1, 1]
+
+
+def test_ranking_past_the_memory_limit_stops(monkeypatch):
+    monkeypatch.setattr(cascade, "MAX_BYTES", 1e6)
+    coin = machine([(0, "a", "x", 0, 0), (0, "a", "y", 0, 0)], {0: 0})
+    with pytest.raises(wp.Error, match=r"line 2: .* GB"):
+        coin.decode_top_many(["a", "a " * 100, "a"], 10_000)
+
+
+def test_ranking_keeps_going():
+    coin = machine([(0, "a", "x", 1, 0), (0, "a", "y", 2, 0)], {0: 0})
+    found = coin.decode_top_many(["b", "a", "a c"], 3, keep_going=True)
+    assert found == [[(("b",), math.inf)], [(("x",), 1), (("y",), 2)], [(("a", "c"), math.inf)]]
+
+
+def test_threads_may_share_a_model():
+    rng = random.Random(1)
+    chain = wp.EditModel.from_costs() @ wp.Lexicon.of(["a b", "b c a"], words=["x", "y"]).closure()
+    lines = [random_sequence(rng, "abc", 30) for _ in range(2000)]
+    with ThreadPoolExecutor(4) as pool:
+        assert [*pool.map(chain.decode, lines)] == [*chain.decode_many(lines)]
 
 
 def test_a_long_line():

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wfst_phon.cli.streaming import Text, json_lines, text_lines
+from wfst_phon.cli.streaming import Text, json_lines
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
-from wfst_phon.formats.writer import format_cost, format_rows
-from wfst_phon.fst.decoder import Decoded, Hypothesis
+from wfst_phon.formats.writer import format_rows
+from wfst_phon.fst.decoder import Decoded
 
 
 def best_text(lines: Batch, found: Decoded, first_line: int, form: str, with_costs: bool) -> Text:
@@ -16,35 +16,19 @@ def best_text(lines: Batch, found: Decoded, first_line: int, form: str, with_cos
     lengths[~blank], costs[~blank] = found.outputs.lengths, found.costs
     outputs = found.outputs.with_ids(found.outputs.ids, offsets_of(lengths))
     if form == "jsonl":
-        rows = enumerate(zip(lines, outputs, costs.tolist(), strict=True), first_line)
-        return json_lines(_record(line, v, w, cost) for line, (v, w, cost) in rows)
-    if with_costs and found.errors:
-        texts = (
-            f"{' '.join(w)}\t{format_cost(cost)}" for w, cost in zip(outputs, costs, strict=True)
-        )
-        return text_lines("" if empty else text for text, empty in zip(texts, blank, strict=True))
-    return format_rows([outputs], np.where(blank, 0, costs) if with_costs else None, blank)
+        return _records(first_line + np.arange(len(lines)), lines, outputs, costs)
+    return format_rows([outputs], costs if with_costs else None, blank)
 
 
-def ranked_text(
-    lines: Batch, ranked: list[list[Hypothesis]], numbers: np.ndarray, form: str
-) -> Text:
-    rows = [
-        (line, v, w, cost)
-        for line, v, found in zip(numbers.tolist(), lines, ranked, strict=True)
-        for w, cost in found or [Hypothesis(tuple(v), np.inf)]
-    ]
+def ranked_text(lines: Batch, found: Decoded, numbers: np.ndarray, form: str) -> Text:
+    inputs = lines.take(found.rows)
     if form == "jsonl":
-        return json_lines(_record(*row) for row in rows)
-    return text_lines(
-        f"{' '.join(v)}\t{' '.join(w)}\t{format_cost(cost)}" for _, v, w, cost in rows
+        return _records(numbers[found.rows], inputs, found.outputs, found.costs)
+    return format_rows([inputs, found.outputs], found.costs, np.zeros(len(found), np.bool_))
+
+
+def _records(numbers: np.ndarray, inputs: Batch, outputs: Batch, costs: np.ndarray) -> Text:
+    return json_lines(
+        {"line": line, "input": v, "output": w, "cost": round(cost, 6) if cost < np.inf else None}
+        for line, v, w, cost in zip(numbers.tolist(), inputs, outputs, costs.tolist(), strict=True)
     )
-
-
-def _record(line: int, v: object, w: object, cost: float) -> dict[str, object]:
-    return {
-        "line": line,
-        "input": v,
-        "output": w,
-        "cost": round(cost, 6) if cost < np.inf else None,
-    }

@@ -9,7 +9,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct, is_packed, offsets_of, take_rows
 from wfst_phon.core.errors import Error
-from wfst_phon.core.splitting import code_points, tokenize
+from wfst_phon.core.splitting import code_points, symbols_of, tokenize
 from wfst_phon.core.symbols import ipa_form, nfc
 
 Symbols = str | Sequence[str]
@@ -34,7 +34,7 @@ class Batch:
     ) -> "Batch":
         """One sequence for each `text[start:end]`."""
         spellings, ids, offsets = tokenize(text, points, starts, ends, split)
-        return cls(spellings, _forms(spellings, split), ids, offsets)
+        return cls(spellings, forms_of(spellings, split), ids, offsets)
 
     @classmethod
     def of(cls, given: "Iterable[Symbols] | Batch", split: str = "space") -> "Batch":
@@ -44,7 +44,7 @@ class Batch:
         if isinstance(given, str):
             raise Error("expected a list of sequences, not one string")
         sequences = list(given)
-        if (split != "space" or len(sequences) > 50) and set(map(type, sequences)) == {str}:
+        if len(sequences) > 50 and set(map(type, sequences)) == {str}:
             text = "\n".join(sequences)  # type: ignore[arg-type]
             lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
             ends = np.cumsum(lengths + 1) - 1
@@ -53,7 +53,7 @@ class Batch:
         try:
             flat = list(chain.from_iterable(rows))
             spellings = ["", *dict.fromkeys(flat)]
-            forms = _forms(spellings, split)
+            forms = forms_of(spellings, split)
             offsets = np.array([0, *accumulate(map(len, rows))], np.int64)
         except TypeError:
             raise Error("a sequence must be a string or a list of strings") from None
@@ -156,9 +156,6 @@ class Batch:
         return int(np.searchsorted(self.offsets, hits[0], "right")) - 1 if len(hits) else None
 
 
-def symbols_of(text: str, split: str) -> list[str]:
-    return text.split() if split == "space" else Batch.of([str(text)], split)[0]
-
-
-def _forms(spellings: list[str], split: str) -> list[str]:
+def forms_of(spellings: Iterable[str], split: str) -> list[str]:
+    """Symbols as they are matched."""
     return list(map(ipa_form if split == "ipa" else nfc, spellings))

@@ -8,6 +8,7 @@ import numpy as np
 from wfst_phon.core.arrays import offsets_of, ranges
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, line_error
+from wfst_phon.core.splitting import symbols_of
 
 Position = str | Mapping[str | None, float]
 Line = str | Sequence[Position]
@@ -40,7 +41,7 @@ class Choices:
             return cls(
                 batch.with_ids(batch.ids, np.arange(size + 1)), np.zeros(size), batch.offsets
             )
-        lines = [Batch.of([row], split)[0] if isinstance(row, str) else row for row in rows]
+        lines = [symbols_of(row, split) if isinstance(row, str) else row for row in rows]
         positions = [at if isinstance(at, Mapping) else {at: 0.0} for line in lines for at in line]
         symbols = Batch.whole(symbol or "" for at in positions for symbol in at)
         ids = np.zeros(len(symbols), np.uint32)

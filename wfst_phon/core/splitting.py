@@ -1,12 +1,13 @@
 """Cutting text into symbols: at white space, into characters, or into IPA segments."""
 
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from wfst_phon.core.errors import Error
-from wfst_phon.core.jit import kernel, u
+from wfst_phon.core.jit import kernel, scramble, u
 from wfst_phon.core.symbols import nfc
 
 MODES = ("space", "chars", "ipa")
@@ -16,6 +17,7 @@ _IS_SPACE = np.strings.isspace(np.arange(0x3002, dtype=np.uint32).view("U1"))
 
 # How a code point behaves beside its neighbours.
 _BASE, _SPACE, _MARK, _SIGN, _TIE, _MODIFIER, _TONE, _ALONE = range(8)
+_ANY_SIGN = "\u093e"  # signs alone are cut by what they are, and not just by their kind
 
 
 def column_modes(split: str, columns: int) -> list[str]:
@@ -24,6 +26,12 @@ def column_modes(split: str, columns: int) -> list[str]:
     if len(modes) not in (1, columns) or not set(modes) <= set(MODES):
         raise Error(f"split is space, chars or ipa, or one for each column; not {split!r}")
     return modes * (columns // len(modes))
+
+
+def check_mode(split: str) -> str:
+    if split not in MODES:
+        raise Error(f"split is space, chars or ipa, not {split!r}")
+    return split
 
 
 def code_points(text: str) -> np.ndarray:
@@ -37,7 +45,7 @@ def tokenize(
 
     Returns the distinct symbols after an empty entry 0, their ids in order, and each span's offset.
     """
-    cuts = np.empty(0, np.bool_) if mode == "space" else _cuts(points, mode)
+    cuts = np.empty(0, np.bool_) if check_mode(mode) == "space" else _cuts(points, mode)
     most = int((ends - starts).sum()) + 1
     ids = np.empty(most, np.uint32)
     offsets = np.empty(len(starts) + 1, np.int64)
@@ -51,6 +59,37 @@ def tokenize(
         size *= 16
     symbols = ["", *(text[start:end] for start, end in spans[1 : found + 1].tolist())]
     return symbols, ids[: offsets[-1]].copy(), offsets
+
+
+def symbols_of(text: str, mode: str) -> list[str]:
+    """Splits one short text. Words whose characters behave alike are cut alike, from memory."""
+    if mode == "space":
+        return text.split()
+    symbols: list[str] = []
+    for word in text.split():
+        like = word.translate(_stand_ins(mode))
+        cut = _pieces if len(word) < 100 else _pieces.__wrapped__
+        symbols += map(word.__getitem__, cut(word if _ANY_SIGN in like else like, mode))
+    return symbols
+
+
+@lru_cache(1 << 14)
+def _pieces(word: str, mode: str) -> list[slice]:
+    starts = np.flatnonzero(_cuts(code_points(word), mode)[1:]) + 1
+    return [slice(*ends) for ends in pairwise([0, *starts.tolist(), len(word)])]
+
+
+class _StandIns(dict):
+    """For `str.translate`: each code point's example of its behaviour."""
+
+    def __init__(self, mode: str) -> None:
+        self.mode, self.examples = check_mode(mode), {_SIGN: ord(_ANY_SIGN)}
+
+    def __missing__(self, point: int) -> int:
+        return self.setdefault(point, self.examples.setdefault(_behaviour(point, self.mode), point))
+
+
+_stand_ins = cache(_StandIns)
 
 
 @cache
@@ -136,7 +175,7 @@ def _intern(
                     break
                 digest = digest * u(0x200003) + point
                 at += 1
-            slot = (digest * u(0x9E3779B97F4A7C15)) >> u(36) & mask
+            slot = scramble(digest) >> u(36) & mask
             while True:
                 number = table[slot]
                 if number == 0:

@@ -1,7 +1,7 @@
 """Symbol tables, and the rule by which two spellings are one symbol."""
 
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from unicodedata import normalize
 
 EPSILON = 0
@@ -12,6 +12,7 @@ nfc = partial(normalize, "NFC")
 _IPA_LOOKALIKES = str.maketrans({"g": "ɡ", ":": "ː", "\u035c": "\u0361"})
 
 
+@lru_cache(1 << 12)
 def ipa_form(symbol: str) -> str:
     """NFC, with ASCII `g` and `:` and the lower tie bar read as the IPA signs they stand for."""
     return nfc(normalize("NFD", symbol).translate(_IPA_LOOKALIKES))

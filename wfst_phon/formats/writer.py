@@ -9,6 +9,7 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.jit import helper, kernel, u
 
 _TAB, _NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO = b"\t\n +-.0"
+_INFINITE, _INF = 1 << 62, tuple(b"inf\t")
 
 
 def format_cost(cost: float) -> str:
@@ -44,7 +45,8 @@ def format_rows(
     short = lengths.max(initial=0) <= 16  # then a loose bound on the size is quicker, and harmless
     size = len(symbols) * 17 if short else (lengths + 1)[symbols].sum()
     out = np.empty(size + len(blank) * (len(columns) + 24), np.uint8)
-    millionths = np.rint(np.empty(0) if costs is None else costs * 1e6).astype(np.int64)
+    scaled = np.empty(0) if costs is None else np.clip(costs * 1e6, -_INFINITE, _INFINITE)
+    millionths = np.rint(scaled).astype(np.int64)
     letters = np.frombuffer(b"".join(pieces), np.uint8)
     spans = offsets_of(lengths)
     end = _write(symbols, separators, offsets, letters, spans, millionths, cost_at, blank, out)
@@ -55,6 +57,9 @@ def format_rows(
 def _write_cost(value: int, out: np.ndarray, at: int) -> int:
     if value < 0:
         out[u(at)], at, value = _MINUS, at + 1, -value
+    if value == _INFINITE:
+        out[at], out[at + 1], out[at + 2], out[at + 3] = _INF
+        return at + 4
     decimals = 6
     while decimals and value % 10 == 0:
         decimals, value = decimals - 1, value // 10

@@ -3,31 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.arrays import distinct, offsets_of
-from wfst_phon.core.batch import Batch
+from wfst_phon.core.arrays import distinct, ranks
+from wfst_phon.core.batch import Batch, forms_of
 from wfst_phon.core.checks import check_engine, check_top
 from wfst_phon.core.choices import Choices, ChoicesLike, Line
-from wfst_phon.core.errors import Error, excerpt
-from wfst_phon.core.parallel import Jobs, chunks, ordered_map
-from wfst_phon.fst import lattices
-from wfst_phon.fst.letters import joined, shown, spell, unspell
+from wfst_phon.core.errors import Error
+from wfst_phon.core.parallel import Jobs
+from wfst_phon.core.splitting import symbols_of
+from wfst_phon.fst.job import Job
+from wfst_phon.fst.letters import joined, shown, spell, spell_one, spellable, unspell_one
 from wfst_phon.fst.machine import Machine
-from wfst_phon.fst.referee import Referee
-from wfst_phon.search.cascade import DIVERGES, MAX_BYTES, TOO_LARGE, new_lines
-from wfst_phon.search.cascade_records import FOUND, NEGATIVE_CYCLE, NO_PATH, Inputs
-from wfst_phon.search.chain import Link, build_chain
-
-_CHUNK_OPTIONS = 1 << 15
-_FAILURES = {
-    NEGATIVE_CYCLE: "a cycle that reads nothing has a negative cost, so no path is best",
-    TOO_LARGE: f"the search would take over {MAX_BYTES / 1e9:g} GB; set --beam, or cut the line",
-    DIVERGES: "the sum over paths is infinite, because a cycle that reads nothing is too cheap",
-}
+from wfst_phon.fst.network import Network
+from wfst_phon.search.cascade import new_lines
+from wfst_phon.search.cascade_records import FOUND, Inputs
+from wfst_phon.search.cascade_short import MAX_LENGTH, ShortLines
 
 
 class Hypothesis(NamedTuple):
@@ -40,10 +34,11 @@ class Hypothesis(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decoded(Sequence[Hypothesis]):
-    """Each line's best path, kept packed until one is asked for."""
+    """Paths' outputs and costs, kept packed until one is asked for."""
 
     outputs: Batch
     costs: np.ndarray
+    rows: np.ndarray  # the line that each answers
     chosen: np.ndarray  # for each position of the input, the place of its option in `options.ids`
     errors: list[Error]  # why lines were copied under `keep_going`
 
@@ -58,149 +53,58 @@ class Decoded(Sequence[Hypothesis]):
     def __iter__(self) -> Iterator[Hypothesis]:
         return map(Hypothesis, map(tuple, self.outputs), self.costs.tolist())
 
-
-class _Network:
-    """Machines whose symbols are numbered in common, with the two engines that search them."""
-
-    def __init__(self, machines: list[Machine]) -> None:
-        self.machines = machines
-        sides = (names[1:] for machine in machines for names in machine.names)
-        self.names = ["", *dict.fromkeys(name for names in sides for name in names)]
-        self.numbers = dict(zip(self.names, range(len(self.names)), strict=True))
-
-    def number(self, names: Sequence[str]) -> np.ndarray:
-        """Symbols by label or id. One that no machine knows is numbered past the vocabulary."""
-        size, get = len(self.names), self.numbers.get
-        return np.array([0, *(get(name, size + n) for n, name in enumerate(names[1:], 1))])
-
-    @cached_property
-    def native(self) -> lattices.Native:
-        links = []
-        for machine in self.machines:
-            own, labels = machine.arrays, np.full(len(self.names), machine.unknown[0])
-            labels[self.number(machine.inputs)] = np.arange(len(machine.inputs))
-            failure, cost = (
-                np.empty(0) if a is None else a for a in (own.failure, own.failure_cost)
-            )
-            symbols = self.number(machine.outputs)
-            links.append(
-                Link(
-                    own.start,
-                    own.final,
-                    own.offsets,
-                    own.arcs,
-                    failure,
-                    cost,
-                    labels,
-                    symbols,
-                    machine.unknown,
-                )
-            )
-        return lattices.Native(build_chain(links))
-
-    @cached_property
-    def openfst(self) -> Referee:
-        return Referee(self.machines, self.names, self.numbers)
-
-
-class _Job(NamedTuple):
-    given: Choices
-    read: Choices  # the same, or spelt out for a grammar
-    owners: np.ndarray | None  # then, the given position of each letter
-    network: _Network
-    inputs: Inputs
-    search: Any
-    beam: float
-    jobs: Jobs
-    whole: np.ndarray  # the lines given as one unspaced word, whose answer is one too
-
-    def parts(self) -> list[np.ndarray]:
-        work = np.diff(self.inputs.positions[self.inputs.lines]) + 1
-        return [np.arange(part.start, part.stop) for part in chunks(work, _CHUNK_OPTIONS)]
-
-    def span(self, rows: np.ndarray) -> slice:
-        """The positions of a run of lines."""
-        return slice(*self.inputs.lines[[rows[0], rows[-1] + 1]]) if len(rows) else slice(0, 0)
-
-    def errors(self, lines: np.ndarray, keep_going: bool = False) -> list[Error]:
-        """Why lines have no path. Raises the first, unless it is one to `keep_going` past."""
-        errors = []
-        for row, status, reached in lines[lines["status"] != FOUND][
-            ["row", "status", "reached"]
-        ].tolist():
-            position, end = self.read.lines[row] + reached, self.read.lines[row + 1]
-            message = _FAILURES.get(status, "no path ends where the line does")
-            if status == NO_PATH and position < end:
-                position = position if self.owners is None else self.owners[position]
-                symbol = excerpt(" ".join(self.given.options[position]))
-                message = f"no path reads {symbol}, symbol {position - self.given.lines[row] + 1}"
-            errors.append(self.given.error(row, message))
-            if not keep_going:
-                raise errors[0]
-        return errors
-
-    def batch(self, symbols: np.ndarray, offsets: np.ndarray, rows: Any) -> Batch:
-        """Numbered symbols with their names, as the answers to these lines."""
-        names, options = self.network.names, self.read.options
-        used, ids = distinct(np.append(np.uint32(0), symbols))
-        known = [names[n] for n in used[used < len(names)].tolist()]
-        copied = (used[len(known) :] - len(names)).tolist()
-        spellings, forms = (
-            known + [own[n] for n in copied] for own in (options.spellings, options.forms)
-        )
-        batch = Batch(spellings, forms, ids[1:].astype(np.uint32), offsets)
-        tokens = self.network.machines[-1].tokens
-        return batch if tokens == "symbols" else unspell(batch, tokens, self.whole[rows].tolist())
+    def by_line(self) -> list[list[Hypothesis]]:
+        paths, starts = list(self), np.flatnonzero(ranks(self.rows) == 0).tolist()
+        return [paths[start:end] for start, end in pairwise([*starts, len(paths)])]
 
 
 class Decoder:
     def __init__(self, machines: list[Machine]) -> None:
         self.machines = machines
-        self._network = _Network(joined(machines))
+        self._network = Network(joined(machines))
+        self._reads, self._writes = machines[0].tokens, machines[-1].tokens
+        self._spellable = spellable(machines)
+        self._idle: list[ShortLines] = []  # a thread takes one, and puts it back
 
-    @cached_property
-    def _before_open_stages(self) -> list["Decoder"]:
-        """The parts of the chain that end in a grammar, where the next stage reads any symbol."""
-        return [
-            Decoder(self.machines[:n])
-            for n, (left, right) in enumerate(pairwise(self.machines), 1)
-            if left.tokens != "symbols" and right.unknown[0] > 0
-        ]
+    def __reduce__(self) -> tuple:
+        return Decoder, (self.machines,)
 
     def reads(self, symbol: str) -> bool:
         """Whether some stage knows the symbol, or the first takes any text."""
-        return self.machines[0].tokens != "symbols" or symbol in self._network.numbers
+        return self._reads != "symbols" or symbol in self._network.numbers
 
     def split_for(self, split: str) -> str:
         """A grammar that knows spaces needs them kept, so its input is cut only there."""
-        return "space" if self.machines[0].tokens in ("bytes", "chars") else split
+        return "space" if self._reads in ("bytes", "chars") else split
+
+    def one(self, line: Line, split: str, beam: float | None, engine: str) -> Hypothesis:
+        """What `best` gives for one line, by a shorter way if the line is a plain one."""
+        found = self._short(line, split, _width(beam)) if engine == "native" else None
+        return found or self.best([line], split=split, beam=beam, engine=engine)[0]
 
     def best(self, lines: ChoicesLike, *, keep_going: bool = False, **options: Any) -> Decoded:
         job = self._job(lines, **options)
         chosen = job.inputs.positions[:-1].copy()
 
-        def search(rows: np.ndarray) -> Any:
+        def search(rows: np.ndarray) -> tuple:
             best = job.search.best(job.inputs, rows, job.beam, chosen)
-            return best._replace(chosen=chosen[job.span(rows)])  # a worker has a copy of its own
+            return *best, chosen[job.span(rows)]  # a worker has a copy of its own
 
-        found = list(ordered_map(search, job.parts(), job.jobs))
-        chosen = np.concatenate([part.chosen for part in found])
-        records = np.concatenate([part.lines for part in found]) if found[1:] else found[0].lines
-        errors = job.errors(records, keep_going)
-        outputs = job.batch(
-            np.concatenate([part.outputs for part in found]),
-            offsets_of(records["size"]),
-            slice(None),
-        )
+        records, symbols, options_taken = job.parts(search)
         if job.owners is not None:
-            chosen = job.given.options.offsets[:-1]
-        if errors:
-            given = job.given.options
-            ids = given.ids[given.offsets[:-1]]
-            copies = given.with_ids(ids[ids > 0], offsets_of(ids > 0)[job.given.lines])
-            rows = np.arange(len(records)) + len(records) * (records["status"] != FOUND)
-            outputs = Batch.concatenate([outputs, copies]).take(rows)
-        return Decoded(outputs, records["cost"].copy(), chosen, errors)
+            options_taken = job.given.options.offsets[:-1]
+        return _decoded(job, records, records, symbols, options_taken, keep_going)
+
+    def top(
+        self, lines: ChoicesLike, top: int, *, keep_going: bool = False, **options: Any
+    ) -> Decoded:
+        """Up to `top` answers for each line, in order."""
+        check_top(top)
+        job = self._job(lines, **options)
+        records, paths, symbols = job.parts(
+            lambda rows: job.search.top(job.inputs, rows, job.beam, top)
+        )
+        return _decoded(job, records, paths, symbols, np.empty(0, np.int64), keep_going)
 
     def sums(
         self, lines: ChoicesLike, posteriors: bool, **options: Any
@@ -213,35 +117,17 @@ class Decoder:
             lines = job.search.sums(job.inputs, rows, job.beam, shares)
             return lines, shares[at[span.start] : at[span.stop]]
 
-        found = list(ordered_map(search, job.parts(), job.jobs))
-        records, shares = map(np.concatenate, zip(*found, strict=True))
+        records, found = job.parts(search)
         job.errors(records)
-        return records["cost"].copy(), shares if job.owners is None else np.ones(
-            len(job.given.costs)
+        return records["cost"].copy(), found if job.owners is None else np.ones_like(
+            job.given.costs
         )
 
-    def top(
-        self, lines: ChoicesLike, top: int, *, keep_going: bool = False, **options: Any
-    ) -> list[list[Hypothesis]]:
-        """A line without a path has no outputs, under `keep_going`."""
-        check_top(top)
-        job = self._job(lines, **options)
-        best = self._bests(job, keep_going)
-        ranked = [
-            lattices.best_outputs(job.search, job.inputs, line, top)
-            if line["status"] == FOUND
-            else []
-            for line in best
-        ]
-        paths = [path for some in ranked for path, _ in some]
-        symbols = np.array([symbol for path in paths for symbol in path], np.uint32)
-        rows = [row for row, some in enumerate(ranked) for _ in some]
-        outputs = iter(job.batch(symbols, offsets_of(np.array([*map(len, paths)], np.int64)), rows))
-        return [[Hypothesis(tuple(next(outputs)), cost) for _, cost in some] for some in ranked]
-
-    def lattice_machine(self, line: Line, *, within: float = np.inf, **options: Any) -> Machine:
+    def lattice(self, line: Line, within: float = np.inf, **options: Any) -> Machine:
         job = self._job([line], **options)
-        (best,) = self._bests(job, False)
+        bests, _ = job.search.best(job.inputs, np.arange(1), job.beam, job.inputs.positions.copy())
+        job.errors(bests)
+        best = bests[0]
         record = new_lines(np.zeros(1), best["beam"], best["cost"] + within + 1e-4)
         arrays = job.search.lattice(job.inputs, record)
         job.errors(record)
@@ -257,17 +143,61 @@ class Decoder:
         arrays = replace(arrays, input_symbols=tables[0], output_symbols=tables[1], unknown=-1)
         return Machine(arrays, tokens[0] if tokens[0] == tokens[1] else None)
 
-    def lattice(
-        self, line: Line, *, arc_type: str = "standard", within: float = np.inf, **options: Any
-    ) -> Any:
-        fst = self.lattice_machine(line, within=within, **options).to_fst().connect()
-        return lattices.finished(fst, within, arc_type)
+    def _short(self, line: Any, split: str, beam: float) -> Hypothesis | None:
+        """None where the general search is needed, if only to explain what is wrong."""
+        mode, network = self.split_for(split), self._network
+        given = read = symbols_of(line, mode) if isinstance(line, str) else line
+        if not isinstance(given, list | tuple) or "" in given:
+            return None
+        try:
+            forms = forms_of(given, mode)
+        except TypeError:
+            return None
+        if self._spellable is not None and (self._before_open_stages or self._strangers(forms)):
+            return None
+        if self._reads != "symbols":
+            read = forms = spell_one(forms, self._reads)
+        if len(forms) > MAX_LENGTH:
+            return None
+        try:
+            short = self._idle.pop()
+        except IndexError:
+            short = ShortLines(network.native, beam)
+        if short.beam != beam:
+            short = ShortLines(network.native, beam)
+        names, size = network.names, len(network.names)
+        found = short.best([*map(network.numbers.get, forms, count(size + 1))])
+        self._idle.append(short)
+        if found is None:
+            return None
+        output = [names[n] if n < size else read[n - size - 1] for n in found[0]]
+        if self._writes != "symbols":
+            whole = self._reads != "symbols" and len(given) == 1 and split == "space"
+            output = unspell_one(output, self._writes, whole)
+        return Hypothesis(tuple(output), found[1])
 
-    def _bests(self, job: _Job, keep_going: bool) -> np.ndarray:
-        chosen = job.inputs.positions[:-1].copy()
-        records = job.search.best(job.inputs, np.arange(len(job.given)), job.beam, chosen).lines
-        job.errors(records, keep_going)
-        return records
+    @cached_property
+    def _before_open_stages(self) -> list["Decoder"]:
+        """The parts of the chain that end in a grammar, where the next stage reads any symbol."""
+        return [
+            Decoder(self.machines[:n])
+            for n, (left, right) in enumerate(pairwise(self.machines), 1)
+            if left.tokens != "symbols" and right.unknown[0] > 0
+        ]
+
+    def _strangers(self, forms: list[str]) -> set[str]:
+        """Those that may reach a speller which has no arcs for them."""
+        letters = "".join(forms) if self._reads != "symbols" else ""
+        return {*forms, *letters}.difference(self._spellable or ())
+
+    def _network_for(self, given: Choices, beam: float | None) -> Network:
+        if self._spellable is None:
+            return self._network
+        forms = given.options.forms[1:]
+        for decoder in self._before_open_stages:
+            forms += decoder.best(given, keep_going=True, beam=beam, jobs=1).outputs.forms[1:]
+        strangers = self._strangers(forms)
+        return Network(joined(self.machines, strangers)) if strangers else self._network
 
     def _job(
         self,
@@ -277,46 +207,47 @@ class Decoder:
         beam: float | None = None,
         engine: str = "native",
         jobs: Jobs = None,
-    ) -> _Job:
-        if beam is not None and not beam >= 0:
-            raise Error(f"the beam must be a number from 0 up, not {beam}")
-        tokens, network, owners = self.machines[0].tokens, self._network, None
+    ) -> Job:
         given = read = Choices.of(lines, self.split_for(split))
-        whole = np.zeros(len(given), np.bool_)
-        if tokens != "symbols":
-            whole = (np.diff(given.lines) == 1) & (split == "space")
-            if (
-                (given.options.lengths != 1).any()
-                or given.costs.any()
-                or not given.options.ids.all()
-            ):
+        whole, owners = np.zeros(len(given), np.bool_), None
+        if self._reads != "symbols":
+            whole, own = (np.diff(given.lines) == 1) & (split == "space"), given.options
+            if (own.lengths != 1).any() or given.costs.any() or not own.ids.all():
                 raise Error("alternatives need a first stage with symbol tables")
-            letters, owners = spell(given.options.with_ids(given.options.ids, given.lines), tokens)
+            letters, owners = spell(own.with_ids(own.ids, given.lines), self._reads)
             read = Choices.of(letters)
-        if len(network.machines) > len(self.machines):  # spellers must know this input's symbols
-            strangers = {*given.options.forms[1:]}
-            if tokens != "symbols":
-                strangers |= {letter for symbol in strangers for letter in symbol}
-            for decoder in self._before_open_stages:
-                strangers |= {
-                    *decoder.best(given, keep_going=True, beam=beam, jobs=1).outputs.forms[1:]
-                }
-            network = _Network(joined(self.machines, strangers))
-        options = read.options
-        inputs = Inputs(
-            read.lines, options.offsets, options.ids, read.costs, network.number(options.forms)
-        )
+        network, own = self._network_for(given, beam), read.options
+        symbols = np.array(network.number(own.forms))
+        inputs = Inputs(read.lines, own.offsets, own.ids, read.costs, symbols)
         search = getattr(network, check_engine(engine))
         if engine == "openfst":
-            search = search.knowing(options.forms)
-        return _Job(
-            given,
-            read,
-            owners,
-            network,
-            inputs,
-            search,
-            np.inf if beam is None else beam,
-            jobs,
-            whole,
-        )
+            search = search.knowing(own.forms)
+        return Job(given, read, owners, network, inputs, search, _width(beam), jobs, whole)
+
+
+def _width(beam: float | None) -> float:
+    if beam is not None and not beam >= 0:
+        raise Error(f"the beam must be a number from 0 up, not {beam}")
+    return np.inf if beam is None else beam
+
+
+def _decoded(
+    job: Job,
+    lines: np.ndarray,
+    paths: np.ndarray,
+    symbols: np.ndarray,
+    chosen: np.ndarray,
+    keep_going: bool,
+) -> Decoded:
+    """From records of how the lines ended, and of the paths, with their outputs end to end."""
+    errors = job.errors(lines, keep_going)
+    rows, costs = paths["row"].copy(), paths["cost"].copy()
+    outputs = job.batch(symbols, paths["size"], rows)
+    if errors:
+        (failed,) = np.nonzero(lines["status"] != FOUND)
+        kept = np.append(lines["status"][rows] == FOUND, np.ones(len(failed), np.bool_))
+        rows, costs = np.append(rows, failed), np.append(costs, np.full(len(failed), np.inf))
+        order = np.flatnonzero(kept)[np.argsort(rows[kept], kind="stable")]
+        outputs = Batch.concatenate([outputs, job.copies(failed)]).take(order)
+        rows, costs = rows[order], costs[order]
+    return Decoded(outputs, costs, rows, chosen, errors)

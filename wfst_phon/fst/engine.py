@@ -39,10 +39,14 @@ def label_costs(inputs: Sequence[int], machines: Sequence[Any], size: int) -> np
     return costs
 
 
+def distances(lattice: Any, reverse: bool) -> np.ndarray:
+    """The sum over all paths to each state, or from it, in the lattice's own semiring."""
+    weights = require_pynini().shortestdistance(lattice, delta=1e-12, reverse=reverse)
+    return np.array([*map(float, weights)])
+
+
 def total_cost(lattice: Any) -> float:
-    """The sum over all paths, in the lattice's own semiring."""
-    distances = require_pynini().shortestdistance(lattice, delta=1e-12, reverse=True)
-    return float(distances[lattice.start()])
+    return float(distances(lattice, True)[lattice.start()])
 
 
 def best_paths(

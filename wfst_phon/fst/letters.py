@@ -8,6 +8,7 @@ import numpy as np
 from wfst_phon.core.arrays import offsets_of, take_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
+from wfst_phon.core.splitting import symbols_of
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
 from wfst_phon.fst.expansion import inverted
 from wfst_phon.fst.machine import UNKNOWN_NAME, Machine
@@ -34,6 +35,25 @@ def shown(name: str, tokens: str) -> str:
     return "␣" if point == ord(" ") else chr(point) if legible else f"0x{point:x}"
 
 
+def spell_one(symbols: list[str], tokens: str) -> list[str]:
+    return _spelling((" " if _is_spaced(tokens) else "").join(symbols), tokens)
+
+
+def unspell_one(letters: list[str], tokens: str, whole: bool) -> list[str]:
+    text = _text(np.array(_points(letters), np.uint32), tokens)
+    return symbols_of(text, "space" if whole or _is_spaced(tokens) else "chars")
+
+
+def _points(letters: list[str]) -> list[int]:
+    return [int(name) if name.isdecimal() else 0xFFFD for name in letters]
+
+
+def _text(points: np.ndarray, tokens: str) -> str:
+    if tokens.startswith("bytes"):
+        return np.minimum(points, 0xFF).astype(np.uint8).tobytes().decode(errors="replace")
+    return points.tobytes().decode("utf-32-le", "replace")
+
+
 def spell(batch: Batch, tokens: str, spaced: bool = True) -> tuple[Batch, np.ndarray]:
     """Each sequence as letters, and for each letter the place of its symbol in `batch.ids`."""
     spaced = spaced and _is_spaced(tokens)
@@ -52,15 +72,8 @@ def unspell(batch: Batch, tokens: str, whole: Sequence[bool] = ()) -> Batch:
 
     The sequences that `whole` marks become one symbol each.
     """
-    points = np.array(
-        [int(name) if name.isdecimal() else 0xFFFD for name in batch.forms], np.uint32
-    )
-    points = np.insert(points[batch.ids], batch.offsets[1:], 0)
-    if tokens.startswith("bytes"):
-        text = np.minimum(points, 0xFF).astype(np.uint8).tobytes().decode(errors="replace")
-    else:
-        text = points.tobytes().decode("utf-32-le", "replace")
-    lines = text.split("\0")[:-1]
+    points = np.array(_points(batch.forms), np.uint32)[batch.ids]
+    lines = _text(np.insert(points, batch.offsets[1:], 0), tokens).split("\0")[:-1]
     if _is_spaced(tokens):
         return Batch.of(lines)
     found = Batch.of(lines, "chars")
@@ -89,6 +102,14 @@ def joined(machines: Sequence[Machine], strangers: Iterable[str] = ()) -> list[M
             chain.append(_speller(passing, right.tokens, left.tokens == "symbols"))
         chain.append(right)
     return chain
+
+
+def spellable(machines: Sequence[Machine]) -> set[str] | None:
+    """The symbols that `joined` provides for unasked; None if strangers would change nothing."""
+    probe = "no symbol"  # none has a space
+    spellers = (own for own in joined(machines, [probe]) if all(own is not m for m in machines))
+    known = [{*names} for own in spellers for names in own.names if probe in names]
+    return set.intersection(*known) if known else None
 
 
 def uniform(machines: Sequence[Machine]) -> tuple[list[Machine], str]:

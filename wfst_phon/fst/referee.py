@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.arrays import distinct, offsets_of
+from wfst_phon.core.arrays import distinct
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
 from wfst_phon.fst.backend import require_pynini
-from wfst_phon.fst.engine import total_cost
+from wfst_phon.fst.engine import distances, total_cost
 from wfst_phon.fst.expansion import expand
 from wfst_phon.fst.machine import Machine
-from wfst_phon.search.cascade import Best, new_lines
+from wfst_phon.search.cascade import Best, Ranked, new_lines
 from wfst_phon.search.cascade_records import FOUND, Inputs
+from wfst_phon.search.cascade_top import RESULT
 
 
 class Referee:
@@ -45,7 +46,21 @@ class Referee:
                     if symbol:
                         outputs.append(symbol)
                         line["size"] += 1
-        return Best(lines, np.array(outputs, np.uint32), offsets_of(lines["size"]), chosen)
+        return Best(lines, np.array(outputs, np.uint32))
+
+    def top(self, inputs: Inputs, rows: np.ndarray, beam: float, top: int) -> Ranked:
+        lines, results, outputs = new_lines(rows, np.inf), [], []
+        for line in lines:
+            strings = self._search(inputs, line, "standard").project("output").rmepsilon()
+            best = require_pynini().shortestpath(strings, nshortest=top, unique=True, delta=1e-9)
+            paths, found = best.paths(), []
+            while not paths.done():
+                found.append((float(paths.weight()), [label for label in paths.olabels() if label]))
+                paths.next()
+            for cost, symbols in sorted(found):
+                results.append((cost, line["row"], len(symbols)))
+                outputs += symbols
+        return Ranked(lines, np.array(results, RESULT), np.array(outputs, np.uint32))
 
     def sums(
         self, inputs: Inputs, rows: np.ndarray, beam: float, posteriors: np.ndarray
@@ -57,17 +72,7 @@ class Referee:
                 line["cost"] = total_cost(lattice)
                 if len(posteriors):
                     arrays = FstArrays.from_fst(lattice)
-                    before, after = (
-                        np.array(
-                            [
-                                *map(
-                                    float,
-                                    require_pynini().shortestdistance(lattice, 1e-12, reverse=way),
-                                )
-                            ]
-                        )
-                        for way in (False, True)
-                    )
+                    before, after = (distances(lattice, reverse) for reverse in (False, True))
                     arcs, reads = arrays.arcs, arrays.arcs["input"] > 0
                     costs = before[arrays.sources] + arcs["weight"] + after[arcs["target"]]
                     np.add.at(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wfst_phon.core.choices import ChoicesLike, Line
+from wfst_phon.core.parallel import Jobs
 
 if TYPE_CHECKING:
     from wfst_phon.fst.decoder import Decoded, Decoder, Hypothesis
@@ -17,7 +18,7 @@ class Stage:
     """A subclass supplies `to_arrays`, or `machines` if it is a chain of several.
 
     The decoding methods take lines as text, as lists of symbols, or as lists with `{symbol: cost}`
-    for alternatives. Their options are `split`, `beam` (default: exact), `engine` and `jobs`.
+    for alternatives. They are exact, unless a `beam` drops the paths that fall so far behind.
     """
 
     # Whether it prices any symbol, and so takes on its neighbours' through `to_arrays`.
@@ -63,45 +64,110 @@ class Stage:
 
         return openfst(self.machines(), arc_type, exact).to_fst()
 
-    def decode(self, line: Line, **options: Any) -> "Hypothesis":
+    def decode(
+        self, line: Line, *, split: str = "space", beam: float | None = None, engine: str = "native"
+    ) -> "Hypothesis":
         """The best path's output and cost. Raises `Error` if there is no path."""
-        return self.decode_many([line], **options)[0]
+        return self.decoder.one(line, split, beam, engine)
 
-    def decode_many(self, lines: ChoicesLike, **options: Any) -> "Decoded":
-        """With `keep_going=True`, a line without a path is copied, at an infinite cost."""
-        return self.decoder.best(lines, **options)
+    def decode_many(
+        self,
+        lines: ChoicesLike,
+        *,
+        keep_going: bool = False,
+        split: str = "space",
+        beam: float | None = None,
+        engine: str = "native",
+        jobs: Jobs = None,
+    ) -> "Decoded":
+        """With `keep_going`, a line without a path is copied, at an infinite cost."""
+        return self.decoder.best(
+            lines, keep_going=keep_going, split=split, beam=beam, engine=engine, jobs=jobs
+        )
 
-    def decode_top(self, line: Line, top: int, **options: Any) -> list["Hypothesis"]:
+    def decode_top(
+        self,
+        line: Line,
+        top: int,
+        *,
+        split: str = "space",
+        beam: float | None = None,
+        engine: str = "native",
+    ) -> list["Hypothesis"]:
         """The `top` best distinct outputs, each at the cost of its best path."""
-        return self.decode_top_many([line], top, **options)[0]
+        return list(self.decoder.top([line], top, split=split, beam=beam, engine=engine))
 
     def decode_top_many(
-        self, lines: ChoicesLike, top: int, **options: Any
+        self,
+        lines: ChoicesLike,
+        top: int,
+        *,
+        keep_going: bool = False,
+        split: str = "space",
+        beam: float | None = None,
+        engine: str = "native",
+        jobs: Jobs = None,
     ) -> list[list["Hypothesis"]]:
-        return self.decoder.top(lines, top, **options)
+        """`decode_top` for each line, with `keep_going` as in `decode_many`."""
+        return self.decoder.top(
+            lines, top, keep_going=keep_going, split=split, beam=beam, engine=engine, jobs=jobs
+        ).by_line()
 
-    def total_costs(self, lines: ChoicesLike, **options: Any) -> np.ndarray:
+    def total_costs(
+        self,
+        lines: ChoicesLike,
+        *,
+        split: str = "space",
+        beam: float | None = None,
+        engine: str = "native",
+        jobs: Jobs = None,
+    ) -> np.ndarray:
         """For each line, -log of the sum over all paths."""
-        return self.decoder.sums(lines, False, **options)[0]
+        return self.decoder.sums(lines, False, split=split, beam=beam, engine=engine, jobs=jobs)[0]
 
-    def posteriors(self, lines: ChoicesLike, **options: Any) -> tuple[np.ndarray, np.ndarray]:
+    def posteriors(
+        self,
+        lines: ChoicesLike,
+        *,
+        split: str = "space",
+        beam: float | None = None,
+        engine: str = "native",
+        jobs: Jobs = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Each line's total cost, and each alternative's probability, in the order given."""
-        return self.decoder.sums(lines, True, **options)
+        return self.decoder.sums(lines, True, split=split, beam=beam, engine=engine, jobs=jobs)
 
-    def lattice(self, line: Line, **options: Any) -> Any:
-        """All paths for a line as a `pynini.Fst`; with `within=C`, those within C of the best."""
-        return self.decoder.lattice(line, **options)
+    def lattice(
+        self,
+        line: Line,
+        *,
+        within: float = np.inf,
+        arc_type: str = "standard",
+        split: str = "space",
+        beam: float | None = None,
+        engine: str = "native",
+    ) -> Any:
+        """A line's paths as a `pynini.Fst`: all, or those `within` that cost of the best."""
+        from wfst_phon.fst.lattices import finished
+
+        machine = self.decoder.lattice(line, within, split=split, beam=beam, engine=engine)
+        return finished(machine.to_fst(), within, arc_type)
 
     def sample(
-        self, count: int = 1, line: Line | None = None, *, seed: int = 0, **options: Any
+        self,
+        count: int = 1,
+        line: Line | None = None,
+        *,
+        seed: int = 0,
+        split: str = "space",
+        beam: float | None = None,
     ) -> list[Any]:
         """Random `(input, output)` pairs, each path by its weight; for one `line`, if given."""
         from wfst_phon.fst.sampling import sample_paths
 
-        machine = (
-            self.to_machine() if line is None else self.decoder.lattice_machine(line, **options)
-        )
-        return sample_paths(machine, count, seed)
+        if line is None:
+            return sample_paths(self.to_machine(), count, seed)
+        return sample_paths(self.decoder.lattice(line, split=split, beam=beam), count, seed)
 
     def draw(self) -> Any:
         """A picture, as Graphviz text that Jupyter shows inline."""

@@ -273,7 +273,9 @@ class Pronouncer(Stage, Saved):
         ranked = self._speaker.decode_top_many(letters, top, **how)
         for row, found in enumerate(ranked):
             if not all(phones for phones, _ in found):
-                more = self._speaker.decode_top(letters[row], top + 1, **how | {"beam": None})
+                more = self._speaker.decode_top(
+                    letters[row], top + 1, engine=how.get("engine", "native")
+                )
                 ranked[row] = [path for path in more if path.output] or found
         return [
             [Pronunciation(phones, min(math.exp(total - cost), 1.0)) for phones, cost in found]

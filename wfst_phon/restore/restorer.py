@@ -162,7 +162,7 @@ class Restorer(Stage, Saved):
         honest. The best path is the same at any scale, so for it the machines are not rebuilt.
         Options that give the same text pool their probability: `alike` numbers their groups.
         """
-        how = {"engine": search.engine, "jobs": 1}
+        how: dict = {"engine": search.engine, "jobs": 1}
         options, shares = lattice.options, np.zeros(len(lattice.costs))
         if search.posterior or search.confidences:
             shares = self._chain(1 - share).posteriors(lattice, **how)[1]

@@ -5,18 +5,19 @@ lexicon, it is searched again under a limit on the whole path's cost, which rise
 found. That is still exact, since only paths proved dearer than the limit are dropped.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.arrays import offsets_of, take_rows
+from wfst_phon.core.arrays import offsets_of, ranges, ranks, take_rows
 from wfst_phon.search.cascade_one import walk_one
 from wfst_phon.search.cascade_records import (
     CROWDED,
     EDGE,
     EDGES_FULL,
+    FOUND,
     LAYER_FULL,
     LINE,
     NO_PATH,
@@ -28,6 +29,7 @@ from wfst_phon.search.cascade_records import (
     Shape,
 )
 from wfst_phon.search.cascade_sums import sum_lattices
+from wfst_phon.search.cascade_top import RESULT, ROOM_BYTES, Ranking, rank_lattices
 from wfst_phon.search.cascade_walk import walk
 from wfst_phon.search.chain import NO_LOOKAHEAD, Chain, Lookahead, look_ahead
 
@@ -38,49 +40,77 @@ _CROWD, _NO_CROWD = 1000, 1 << 62
 
 class Best(NamedTuple):
     lines: np.ndarray  # records of the type LINE
-    outputs: np.ndarray  # symbols, packed; past the vocabulary, the input's own ids
-    offsets: np.ndarray
-    chosen: np.ndarray  # the option taken at each position
+    outputs: np.ndarray  # symbols, end to end; past the vocabulary, the input's own ids
+
+
+class Ranked(NamedTuple):
+    lines: np.ndarray  # as for the best path
+    results: np.ndarray  # records of the type RESULT, line by line
+    outputs: np.ndarray
 
 
 class Cascade:
     def __init__(self, chain: Chain) -> None:
         self.chain = chain
+        self._is_plain = len(chain.stages) == 1 and not chain.stages["has_epsilons"][0]
 
     @cached_property
     def lookahead(self) -> Lookahead:
         return look_ahead(self.chain)
 
     def best(self, inputs: Inputs, rows: np.ndarray, beam: float, chosen: np.ndarray) -> Best:
-        """The best path for each of `rows`. A beam that leaves a line no path is widened."""
-        lines = new_lines(rows, beam)
-        parts: list[np.ndarray] = []
-        starts, used = np.zeros(len(rows), np.int64), 0
-        pending = np.arange(len(rows))
-        step, work = np.ones(len(rows)), np.zeros(len(rows))
-        crowd = _CROWD if beam == np.inf else _NO_CROWD
-        while len(pending):
+        """The best path for each of `rows`; `chosen` gets the option taken at each position.
+
+        A beam that leaves a line no path is widened.
+        """
+        lines = some = new_lines(rows, beam)
+        outputs = self._outputs(inputs, lines, chosen, first_crowd(beam))
+        if not np.count_nonzero(lines["status"]):
+            return Best(lines, outputs)
+        parts, starts, used = [outputs], offsets_of(lines["size"])[:-1], len(outputs)
+        pending, step, work = np.arange(len(rows)), np.ones(len(rows)), np.zeros(len(rows))
+        while len(pending := pending[(some["status"] == CROWDED) | (some["status"] == PRUNED)]):
             some = lines[pending]
-            parts += [data.copy() for _, data in self._walk(inputs, some, chosen, False, crowd)]
-            lines[pending], starts[pending] = some, used + offsets_of(some["size"])[:-1]
-            used += some["size"].sum()
-            pending = pending[(some["status"] == CROWDED) | (some["status"] == PRUNED)]
-            if not len(pending):
-                break
             if beam < np.inf:
-                lines["beam"][pending] = 1.2 * lines["beam"][pending] + 1
-            elif crowd == _CROWD and len(self.lookahead.onward):
-                lines["limit"][pending] = self._floors(inputs, rows[pending]) + 1.001
+                some["beam"] = _wider(some["beam"])
+            elif len(parts) == 1 and len(self.lookahead.onward):
+                some["limit"] = self._floors(inputs, some["row"]) + 1.001
             else:  # a step that did not double the work was too short to matter
-                step[pending] *= np.where(lines["nodes"][pending] < 2 * work[pending], 2, 1)
-                work[pending] = lines["nodes"][pending]
-                lines["limit"][pending] += step[pending]
-            crowd = _NO_CROWD
-        outputs = np.concatenate([np.empty(0, np.uint32), *parts])
-        if crowd == _CROWD:
-            return Best(lines, outputs, offsets_of(lines["size"]), chosen)
-        bounds = np.stack([starts, starts + lines["size"]], axis=1).ravel()
-        return Best(lines, *take_rows(outputs, bounds, 2 * np.arange(len(rows))), chosen)
+                step[pending] *= np.where(some["nodes"] < 2 * work[pending], 2, 1)
+                work[pending] = some["nodes"]
+                some["limit"] += step[pending]
+            parts.append(self._outputs(inputs, some, chosen, _NO_CROWD))
+            lines[pending], starts[pending] = some, used + offsets_of(some["size"])[:-1]
+            used += len(parts[-1])
+        return Best(lines, np.concatenate(parts)[ranges(starts, lines["size"])])
+
+    def top(self, inputs: Inputs, rows: np.ndarray, beam: float, top: int) -> Ranked:
+        """The `top` best distinct outputs for each of `rows`, which must ascend.
+
+        Where the best path needed a limit, so does the lattice, and it rises until it holds enough.
+        """
+        chosen = np.empty(len(inputs.positions), np.int64)
+        lines = self.best(inputs, rows, beam, chosen).lines
+        (pending,) = np.nonzero(lines["status"] == FOUND)
+        margin = np.where(lines["limit"][pending] < np.inf, 1, np.inf)
+        results, outputs = [np.empty(0, RESULT)], [np.empty(0, np.uint32)]
+        while len(pending):
+            some, least = lines[pending], lines["cost"][pending]
+            some["limit"] = least + margin
+            found, symbols = self._ranked(inputs, some, top, chosen)
+            lines["status"][pending] = some["status"]
+            owners = np.searchsorted(some["row"], found["row"])
+            last = np.full(len(some), np.inf)  # the cost of each line's result number `top`
+            is_last = ranks(owners) == top - 1
+            last[owners[is_last]] = found["cost"][is_last]
+            again = (last > some["limit"] - 1e-4) & (some["pruned"] > 0) & (some["status"] == FOUND)
+            results.append(found[~again[owners]])
+            outputs.append(symbols[np.repeat(~again[owners], found["size"])])
+            margin = np.minimum(1.3 * margin + 1, last - least + 1e-3)[again]
+            pending = pending[again]
+        found, symbols = np.concatenate(results), np.concatenate(outputs)
+        order = np.argsort(found["row"], kind="stable")
+        return Ranked(lines, found[order], take_rows(symbols, offsets_of(found["size"]), order)[0])
 
     def sums(
         self, inputs: Inputs, rows: np.ndarray, beam: float, posteriors: np.ndarray
@@ -98,7 +128,7 @@ class Cascade:
                 done["cost"], done["status"][np.isnan(totals)] = totals, DIVERGES
             lines[pending] = some
             pending = pending[some["status"] == PRUNED]
-            lines["beam"][pending] = 1.2 * lines["beam"][pending] + 1
+            lines["beam"][pending] = _wider(lines["beam"][pending])
         return lines
 
     def lattices(
@@ -127,35 +157,64 @@ class Cascade:
         )
         return floors + self.lookahead.onward[stages["base"] + states].sum()
 
+    def _outputs(
+        self, inputs: Inputs, lines: np.ndarray, chosen: np.ndarray, crowd: int
+    ) -> np.ndarray:
+        parts = [data.copy() for _, data in self._walk(inputs, lines, chosen, False, crowd)]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.uint32), *parts])
+
+    def _ranked(
+        self, inputs: Inputs, lines: np.ndarray, top: int, chosen: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """RESULT records from these lines' lattices, and their outputs end to end."""
+        results, outputs = [np.empty(0, RESULT)], [np.empty(0, np.uint32)]
+        known, room = self.chain.labels.shape[1], 1 << 10 if len(lines) < 10 else 1 << 13
+        for some, edges in self.lattices(inputs, lines):
+            while len(some):
+                own = Ranking.sized(some, room)
+                done, count, size = rank_lattices(edges, some, top, inputs, known, chosen, own)
+                results.append(own.results[:count].copy())
+                outputs.append(own.outputs[:size].copy())
+                if not done and 4 * room * ROOM_BYTES > MAX_BYTES:
+                    some["status"][0], done = TOO_LARGE, 1
+                room *= 1 if done else 4
+                some, edges = some[done:], edges[some["size"][:done].sum() :]
+        return np.concatenate(results), np.concatenate(outputs)
+
+    def kernel(
+        self, inputs: Inputs, lines: np.ndarray, chosen: np.ndarray, lattice: bool, crowd: int
+    ) -> tuple[Callable, tuple]:
+        """The walk that suits these lines, and its arguments but for the lines and the scratch.
+
+        Either all of the lines have a limit or none has, and so for a beam.
+        """
+        _, limit, beam, *_ = lines.item(0)
+        chain, prunes = self.chain, min(limit, beam) < np.inf
+        if self._is_plain and not prunes:
+            return walk_one, (chain, inputs, lattice, chosen)
+        onward, _, arcs = self.lookahead if prunes else NO_LOOKAHEAD
+        chain = chain._replace(arcs=arcs) if len(onward) else chain
+        rest = self._rest(inputs) if limit < np.inf and len(onward) else np.empty(0)
+        shape = Shape((0,) * len(chain.start), len(chain.stages), lattice, len(onward) > 0)
+        return walk, (chain, shape, onward, inputs, rest, crowd, chosen)
+
     def _walk(
         self, inputs: Inputs, lines: np.ndarray, chosen: np.ndarray, lattice: bool, crowd: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Runs the kernel until every line is done, giving it more room whenever it asks."""
-        limited = bool((lines["limit"] < np.inf).any())
-        prunes = limited or (lines["beam"] < np.inf).any()
-        onward, _, arcs = self.lookahead if prunes else NO_LOOKAHEAD
-        chain = self.chain._replace(arcs=arcs) if len(onward) else self.chain
-        rest = self._rest(inputs) if limited and len(onward) else np.empty(0)
-        ends = inputs.positions[inputs.lines[[lines["row"], lines["row"] + 1]]]
-        options = int((ends[1] - ends[0]).max(initial=0))
-        room = {
-            LAYER_FULL: 1 << 10,
-            NODES_FULL: min(8 * options, int(MAX_BYTES / 100)) + (1 << 13),
-            EDGES_FULL: lattice * (min(16 * options, int(MAX_BYTES / 100)) + (1 << 15)),
-        }
-        shape = Shape((0,) * len(chain.start), len(chain.stages), lattice, len(onward) > 0)
+        if not len(lines):
+            return
+        search, arguments = self.kernel(inputs, lines, chosen, lattice, crowd)
+        room = {LAYER_FULL: 1 << 10, NODES_FULL: 1 << 14, EDGES_FULL: lattice << 15}
         scratch = Scratch.sized(self.chain, *room.values())
         while len(lines):
-            if prunes or len(chain.stages) > 1 or chain.stages["has_epsilons"][0]:
-                done, full = walk(chain, shape, scratch, onward, inputs, rest, crowd, lines, chosen)
-            else:
-                done, full = walk_one(chain, scratch, inputs, lattice, lines, chosen)
+            done, full = search(*arguments, lines, scratch)
             if done:
                 size = lines["size"][:done].sum()
                 yield lines[:done], (scratch.edges if lattice else scratch.outputs)[:size]
             elif full:
-                larger = room | {full: room[full] * (4 if room[full] < 1 << 22 else 2)}
-                each = 16 * len(chain.start) + 37, NODE.itemsize, EDGE.itemsize
+                larger = _larger(room, full, inputs, lines["row"][0])
+                each = 16 * len(self.chain.start) + 37, NODE.itemsize, EDGE.itemsize
                 if np.dot(each, list(larger.values())) > MAX_BYTES:
                     lines[:1][["status", "cost", "size"]], done = (TOO_LARGE, np.inf, 0), 1
                 else:
@@ -163,6 +222,25 @@ class Cascade:
                     del scratch
                     scratch = Scratch.sized(self.chain, *room.values())
             lines = lines[done:]
+
+
+def _larger(room: dict[int, int], full: int, inputs: Inputs, row: int) -> dict[int, int]:
+    """More of what was full, and at once as much as a line of this length is likely to need."""
+    first, end = inputs.positions[inputs.lines[row : row + 2]].tolist()
+    likely = min(8 * (end - first), int(MAX_BYTES / 200))
+    room = room | {full: room[full] * (4 if room[full] < 1 << 22 else 2)}
+    room[NODES_FULL] = max(room[NODES_FULL], likely)
+    room[EDGES_FULL] = room[EDGES_FULL] and max(room[EDGES_FULL], 2 * likely)
+    return room
+
+
+def _wider(beams: np.ndarray) -> np.ndarray:
+    return 1.2 * beams + 1
+
+
+def first_crowd(beam: float) -> int:
+    """How large a layer may grow before its line is searched under a limit."""
+    return _CROWD if beam == np.inf else _NO_CROWD
 
 
 def new_lines(rows: np.ndarray, beam: float, limit: float = np.inf) -> np.ndarray:

@@ -6,7 +6,7 @@ fast. Arguments and results are those of `cascade_walk.walk`.
 
 import numpy as np
 
-from wfst_phon.core.jit import i64, kernel, prefetch, u
+from wfst_phon.core.jit import i64, kernel, prefetch, scramble, u
 from wfst_phon.search.cascade_records import (
     EDGES_FULL,
     ENDING,
@@ -24,7 +24,7 @@ from wfst_phon.search.chain import COPY, Chain, label_of, matching
 
 @kernel
 def walk_one(
-    chain: Chain, s: Scratch, inputs: Inputs, lattice: bool, lines: np.ndarray, chosen: np.ndarray
+    chain: Chain, inputs: Inputs, lattice: bool, chosen: np.ndarray, lines: np.ndarray, s: Scratch
 ) -> tuple[int, int]:
     keys, costs, table, nodes, arcs = s.keys, s.costs, s.table, s.nodes, chain.arcs
     room, serial, written, mask = len(s.queue), 0, 0, u(len(table) - 1)
@@ -50,7 +50,7 @@ def walk_one(
                             arc, at = arcs[u(at)], at + 1
                             target, cost = i64(arc.target), cost + failing + arc.weight
                             output = symbol if arc.output == COPY else i64(arc.output)
-                        slot = u(target) * u(0x9E3779B97F4A7C15) >> u(34) & mask
+                        slot = scramble(u(target)) >> u(34) & mask
                         while table[slot] >= serial and keys[u(new + table[slot] - serial), 0] != u(
                             target
                         ):

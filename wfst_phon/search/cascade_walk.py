@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, scramble, u
 from wfst_phon.search.cascade_records import (
     CROWDED,
     EDGES_FULL,
@@ -117,7 +117,7 @@ def _place(shape: Shape, s: Scratch, layer: Any, k: int) -> int:
     digest, mask = u(0), u(len(s.table) - 1)
     for word in range(len(shape.words)):
         key = s.moved[u(k), word]
-        digest = (digest ^ key ^ key >> u(29)) * u(0x9E3779B97F4A7C15)
+        digest = scramble(digest ^ key ^ key >> u(29))
     slot = digest >> u(34) & mask
     while s.table[slot] >= layer.serial:
         place, same = s.table[slot] - layer.serial, True
@@ -271,13 +271,13 @@ def _end(
 def walk(
     chain: Chain,
     shape: Shape,
-    s: Scratch,
     onward: np.ndarray,
     inputs: Inputs,
     rest: np.ndarray,
     crowd: int,
-    lines: np.ndarray,
     chosen: np.ndarray,
+    lines: np.ndarray,
+    s: Scratch,
 ) -> tuple[int, int]:
     """Searches `lines` in order. Returns how many are done, and what is full, if anything.
 

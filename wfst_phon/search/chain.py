@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, scramble, u
 
 COPY = -1  # as an arc's output: the symbol that it read
 WIDE = 12  # a state with more arcs than this finds them through the index
@@ -121,7 +121,7 @@ def build_chain(links: Sequence[Link]) -> Chain:
 
 @helper
 def _home(index: np.ndarray, real: int, label: int) -> Any:
-    return (u(real) + (u(label) << u(32))) * u(0x9E3779B97F4A7C15) >> u(32) & u(len(index) - 1)
+    return scramble(u(real) + (u(label) << u(32))) >> u(32) & u(len(index) - 1)
 
 
 @kernel

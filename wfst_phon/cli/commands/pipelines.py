@@ -1,11 +1,14 @@
 """The commands that join machines and decode through them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wfst_phon.cli import options, stages
+
+if TYPE_CHECKING:
+    from wfst_phon.core.parallel import Jobs
 
 
 def _models(help: str) -> Callable:
@@ -40,7 +43,7 @@ def decode(
     costs: bool,
     split: str,
     form: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
     **how: Any,
 ) -> None:
@@ -69,18 +72,18 @@ def decode(
         choices = replace(
             Choices.of(given), source=block.source, line_numbers=rows + block.first_line
         )
-        found = decoder.best(choices, split=split, jobs=1, **how)
-        for error in found.errors:
-            log.warning(str(error))
         if top is None:
+            found = decoder.best(choices, split=split, jobs=1, **how)
             text = best_text(lines, found, block.first_line, form, costs)
         else:
-            ranked = decoder.top(choices, top, split=split, jobs=1, **how)
-            text = ranked_text(given, ranked, rows + block.first_line, form)
+            found = decoder.top(choices, top, split=split, jobs=1, **how)
+            text = ranked_text(given, found, rows + block.first_line, form)
+        for error in found.errors:
+            log.warning(str(error))
         return len(lines), text, len(found.errors)
 
     # Through a large chain, even a short block is long work for one thread.
-    size = BLOCK_CHARACTERS // 4 if len(models) == 1 and top is None else 1 << 12
+    size = max(BLOCK_CHARACTERS // (4 * (top or 1)) if len(decoder.machines) == 1 else 0, 1 << 12)
     if failures := sum(stream(answer, read_blocks(source, size), output, jobs)):
         raise Error(f"lines without a path, which were copied: {failures:,}")
 
