@@ -76,16 +76,17 @@ class Alphabets:
             np.array([EPSILON, *(self.outputs.get(s) or new(s) for s in outputs)]),
         )
 
-    def forms(self, v: Batch, w: Batch) -> list[list[str]]:
-        """The names under which to look up two batches' symbols, from id 1 on."""
+    def names(self, batch: Batch, output: bool) -> list[str]:
+        """The names under which to look up one side's symbols, from id 1 on."""
+        known = self.outputs if output else self.inputs
         # A model trained on spaced text may know the ASCII look-alike and not the IPA sign.
         return [
-            [
-                form if form in known or nfc(spelling) not in known else nfc(spelling)
-                for spelling, form in zip(batch.spellings[1:], batch.forms[1:], strict=True)
-            ]
-            for batch, known in ((v, self.inputs), (w, self.outputs))
+            form if form in known or nfc(spelling) not in known else nfc(spelling)
+            for spelling, form in zip(batch.spellings[1:], batch.forms[1:], strict=True)
         ]
+
+    def forms(self, v: Batch, w: Batch) -> list[list[str]]:
+        return [self.names(v, False), self.names(w, True)]
 
     def in_context(self, windows: np.ndarray) -> np.ndarray:
         """The inputs to ask the weights for, given windows of the model's ids."""

@@ -1,39 +1,52 @@
 """Finding a lexicon's nearest entries under any edit model.
 
-The lexicon search takes one table of costs. Where that table is the whole model, its answers stand.
-Otherwise it holds a lower bound on each edit, so the search misses no entry, and the pair search
-then prices those that it lets through.
+Where a table of costs is the whole model, `TableSearch` gives the answers. For a history, a sum
+over paths, or contexts in the entries, `StateSearch` gives a shortlist for the pair search.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.arrays import ranks
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.checks import check_top
 from wfst_phon.core.errors import Error
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.edit.alphabets import Alphabets
-from wfst_phon.edit.contexts import windows_in
+from wfst_phon.edit.contexts import Windows, windows_in
 from wfst_phon.edit.matches import Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch, entry_costs
 from wfst_phon.lexicon.model import Lexicon
-from wfst_phon.search import lexicon as lexicon_search
 from wfst_phon.search.edit_weights import UNIT
-from wfst_phon.search.lexicon import Hits, Queries
-from wfst_phon.search.pair import IndexedWeights
+from wfst_phon.search.lexicon import Hits, Queries, TableSearch
+from wfst_phon.search.lexicon_states import Edits, StateSearch
+from wfst_phon.search.pair import IndexedWeights, Reading
+from wfst_phon.search.trie import Tries, build_tries
 
 MAX_QUERY = 10_000  # symbols
-_TABLE_CELLS = 1 << 21
+_TABLE_CELLS = 1 << 21  # for each component
+_STATE_CELLS = 1 << 24
 _CHUNK_QUERIES = 2000
 _CHUNK_PAIRS = 1 << 18
-_GAP_SHARE = 0.2  # how often the walk of `_bound_on_sums` takes each kind of gap
+_SMALL_ALPHABET = 256
+_NO_GAPS = np.empty(0, np.uint32)
+
+Search = list[TableSearch] | StateSearch | None  # one table for each component; None is a scan
 
 
-@dataclass(frozen=True)
+class _Labels(NamedTuple):
+    """The entries as the model sees them: symbols or, where it reads them, contexts."""
+
+    tries: Tries
+    windows: np.ndarray | None  # by label
+    before: np.ndarray  # the label of the gap before each
+    after: np.ndarray
+
+
+@dataclass
 class Finder:
     """Scores are in stored units. A `top` of 0 means all."""
 
@@ -44,6 +57,12 @@ class Finder:
     normalize: bool  # divide by the input's length
     total: bool  # sum over paths
     engine: str
+
+    def __post_init__(self) -> None:
+        radius = self.alphabets.radius
+        self._query_radius = 0 if self.invert else radius
+        self._by_states = self.total or self.model.has_memory or radius > self._query_radius
+        self._kept: tuple[dict[str, int], Search] = {}, None  # replaced whole, as threads share it
 
     def matches(
         self, queries: Batch, top: int | None, max_cost: float | np.ndarray | None, jobs: Jobs
@@ -59,23 +78,27 @@ class Finder:
         hits = self.find(queries, top or int(max_cost is None), (limits * UNIT).round(3), jobs)
         return Matches(queries, self.lexicon, *hits[:2], hits.scores / UNIT, self.invert)
 
-    def find(self, queries: Batch, top: int, limits: np.ndarray, jobs: Jobs) -> Hits:
-        """Each query's `top` best entries within its limit, best first."""
-        if queries.lengths.max(initial=0) > MAX_QUERY:
+    def find(
+        self, queries: Batch, top: int, limits: np.ndarray, jobs: Jobs, margin: float | None = None
+    ) -> Hits:
+        """Each query's `top` best entries within its limit, best first.
+
+        With a `margin`, all that come within it of those, and perhaps a few more, at rough scores.
+        """
+        if len(queries.ids) > MAX_QUERY and queries.lengths.max() > MAX_QUERY:
             raise Error(f"a query may have at most {MAX_QUERY:,} symbols")
-        rows = len(queries.forms) ** (2 * self.alphabets.radius + 1)
-        work = np.full(len(queries), _TABLE_CELLS // _CHUNK_QUERIES)
-        if rows * len(self.lexicon.entries.forms) > _TABLE_CELLS:
-            work += 2 * queries.lengths * len(self.lexicon.entries.forms)
+        if len(queries) == 1:
+            return self._find(queries, top, limits, margin)
+        work = np.full(len(queries), self._most_rows / _CHUNK_QUERIES)
+        if len(queries.forms) ** (2 * self._query_radius + 1) > self._most_rows:
+            work += queries.lengths * (2 if self._query_radius else 1)
 
         def search(part: slice) -> Hits:
-            some = (
-                queries.take(np.arange(part.start, part.stop)).compact() if parts[1:] else queries
-            )
-            hits = self._find(some, top, limits[part])
+            some = queries.take(np.arange(part.start, part.stop)) if parts[1:] else queries
+            hits = self._find(some, top, limits[part], margin)
             return hits._replace(rows=hits.rows + part.start)
 
-        parts = chunks(work, _TABLE_CELLS)
+        parts = chunks(work, self._most_rows)
         return Hits.join(list(ordered_map(search, parts, jobs)))
 
     def price(self, queries: Batch, rows: np.ndarray, entries: np.ndarray) -> Hits:
@@ -95,58 +118,37 @@ class Finder:
                 scores[part] /= np.maximum(pairs.v.lengths, 1)
         return Hits(rows, entries, scores)
 
-    def _find(self, queries: Batch, top: int, limits: np.ndarray) -> Hits:
+    def _find(self, queries: Batch, top: int, limits: np.ndarray, margin: float | None) -> Hits:
         def settle(rows: np.ndarray, entries: np.ndarray) -> Hits:
             hits = self.price(queries, rows, entries)
             return hits.take(hits.scores <= limits[rows]).best(top)
 
-        if self.engine == "openfst":
-            found = entry_costs(
-                self.model, self.alphabets, self.lexicon, queries, self.invert, self.total
-            )
-            offers = (
-                self._shortlist(queries[row], costs, top, limits[row])
-                for row, costs in enumerate(found)
-            )
-            return _each_query(settle, offers)
-        tables, fixed, packed = self._tables(queries)
-        gap_rows = np.unique(np.append(packed.gaps, 0))
-        if self.total:
-            tables, fixed = _bound_on_sums(tables, fixed, gap_rows)
-        if tables[:, gap_rows, 1:].min(initial=0) < 0 or not np.isfinite(tables).all():
-            return _each_query(settle, [np.arange(len(self.lexicon))] * len(queries))
-
-        by_query = np.maximum(queries.lengths, 1) if self.normalize and not self.invert else None
-
-        def search(top: int, limits: np.ndarray) -> Hits:
-            if by_query is not None:
-                limits = limits * by_query + 0.01
-            how = packed, limits, top, self.normalize and self.invert
-            parts = [
-                lexicon_search.search(self.lexicon.tries, table, int(cost), *how)
-                for table, cost in zip(tables, fixed, strict=True)
-            ]
+        search, packed = self._prepared(queries) if self.engine == "native" else (None, None)
+        lengths = np.maximum(queries.lengths, 1) if self.normalize and not self.invert else None
+        bounds = limits if lengths is None else limits * lengths + 0.01
+        if isinstance(search, StateSearch) and packed and search.can_take(packed):
+            hits = search.run(packed, bounds, top, margin or 0.0)
+            return settle(hits.rows, hits.entries) if margin is None else hits
+        if margin is not None:
+            best = self._find(queries, top, limits, None)
+            limits = limits.copy()
+            limits[best.rows] = np.minimum(limits[best.rows], best.scores + margin)
+            return self._find(queries, 0, limits, None) if margin else best
+        if isinstance(search, list) and packed:
+            parts = [component.run(packed, bounds, top) for component in search]
             hits = parts[0] if len(parts) == 1 else Hits.join(parts).once_each().best(top)
             return (
-                hits
-                if by_query is None
-                else hits._replace(scores=hits.scores / by_query[hits.rows])
+                hits if lengths is None else hits._replace(scores=hits.scores / lengths[hits.rows])
             )
-
-        if not (self.total or self.model.has_memory or (self.invert and self.alphabets.radius)):
-            return search(top, limits)
-        if top:  # any `top` entries' exact scores bound those of the best
-            some = settle(*search(2 * top + 2, limits)[:2])
-            worst = some.take(ranks(some.rows) == top - 1)
-            limits = limits.copy()
-            limits[worst.rows] = worst.scores
-        # A loose bound can let most of the lexicon through, so few queries are held at a time.
-        everyone, parts = limits, []
-        for start in range(0, len(queries), 64):
-            limits = np.full(len(queries), -np.inf)
-            limits[start : start + 64] = everyone[start : start + 64]
-            parts.append(settle(*search(0, limits)[:2]))
-        return Hits.join(parts or [search(0, limits)])
+        if self.engine == "native":
+            return _each_query(settle, [np.arange(len(self.lexicon))] * len(queries))
+        found = entry_costs(
+            self.model, self.alphabets, self.lexicon, queries, self.invert, self.total
+        )
+        offers = (
+            self._shortlist(queries[n], costs, top, limits[n]) for n, costs in enumerate(found)
+        )
+        return _each_query(settle, offers)
 
     def _shortlist(self, query: list[str], costs: np.ndarray, top: int, limit: float) -> np.ndarray:
         """The entries that may be among the best, given costs summed in single precision."""
@@ -157,34 +159,102 @@ class Finder:
             limit = min(limit, np.partition(scores, top - 1)[top - 1])
         return np.flatnonzero(scores <= limit + 1e-3 * UNIT + 1e-4 * abs(limit))
 
-    def _tables(self, queries: Batch) -> tuple[np.ndarray, np.ndarray, Queries]:
-        """For each component, `table[query row, entry symbol]` and the cost of its ends."""
-        sides = [queries, self.lexicon.entries][:: -1 if self.invert else 1]
-        inputs, outputs = self.alphabets.number(*self.alphabets.forms(*sides))
-        if self.invert:
-            tables = self._by_symbol(inputs, outputs).transpose(0, 2, 1)
-            packed = Queries(queries.ids, np.empty(0, np.uint32), queries.offsets)
-        else:
+    def _prepared(self, queries: Batch) -> tuple[Search, Queries]:
+        """A search, and the queries as its rows. It is kept for as long as it has their symbols."""
+        longest = len(queries.ids) if len(queries) == 1 else int(queries.lengths.max(initial=0))
+        if len(queries.forms) > self._most_rows:
+            queries = queries.compact()
+        names = self.alphabets.names(queries, self.invert)
+        if self._query_radius:
+            inputs, labels = self._numbered(names)
             reading = self.alphabets.read(queries, inputs)
-            tables = self.model.least_tables(reading.inputs, outputs)
-            packed = Queries(reading.positions, reading.gaps, queries.offsets)
-        return np.ascontiguousarray(tables), self.model.least_ends, packed
+            before = _gaps_beside(reading, queries.offsets)[0]
+            packed = Queries(reading.positions, reading.gaps, queries.offsets, longest)
+            return self._search(reading.inputs, before, labels), packed
+        rows, search = self._kept
+        if not (rows and all(map(rows.__contains__, names))):
+            known = self.alphabets.outputs if self.invert else self.alphabets.inputs
+            wanted = [*dict.fromkeys([*rows, *known, *names])]
+            if len(wanted) > min(_SMALL_ALPHABET, self._most_rows):
+                wanted = [*dict.fromkeys(names)]
+            ids, labels = self._numbered(wanted)
+            search = self._search(ids, np.zeros(len(ids), np.uint32), labels)
+            self._kept = rows, _ = {name: row for row, name in enumerate(wanted, 1)}, search
+        numbers = np.array([0, *map(rows.__getitem__, names)], np.uint32)
+        return search, Queries(numbers.take(queries.ids), _NO_GAPS, queries.offsets, longest)
 
-    def _by_symbol(self, inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """Each edit's least cost over the contexts in which the entries have its input."""
-        if not self.alphabets.radius:
-            return self.model.least_tables(inputs, outputs)
-        windows = self._windows
-        tables = np.full((1, len(inputs), len(outputs)), np.inf)
-        rows = self.model.least_tables(self.alphabets.in_context(inputs[windows]), outputs)
-        np.minimum.at(tables[0], windows[:, self.alphabets.radius], rows[0])
-        return np.where(tables < np.inf, tables, 0)  # symbols that no entry has
+    def _numbered(self, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """The model's ids for these symbols of a query, and for the labels."""
+        symbols = self.alphabets.names(self.lexicon.entries, not self.invert)
+        if not self.invert:
+            return self.alphabets.number(names, symbols)
+        inputs, outputs = self.alphabets.number(symbols, names)
+        windows = self._labels.windows
+        return outputs, inputs if windows is None else self.alphabets.in_context(inputs[windows])
+
+    def _search(self, rows: np.ndarray, row_before: np.ndarray, labels: np.ndarray) -> Search:
+        weights, (tries, windows, before, after) = self.model.weights, self._labels
+        if self._by_states and len(weights.parent) * len(rows) * len(labels) > 2 * _STATE_CELLS:
+            return None
+        states = np.arange(len(weights.parent))
+        if self.invert:
+            cost, target = (t.transpose(0, 2, 1) for t in self.model.tables(states, labels, rows))
+        else:
+            cost, target = self.model.tables(states, rows, labels)
+        per_symbol, is_gap = self.normalize and self.invert, row_before == np.arange(len(rows))
+        if self._by_states:
+            edits = Edits(
+                np.ascontiguousarray(cost),
+                target.copy(),
+                weights.start,
+                weights.start_cost,
+                weights.final,
+                self.model.width,
+                row_before,
+                before,
+                after,
+                windows is not None,
+            )
+            return StateSearch(tries, edits, self.total, per_symbol)
+        if cost[:, is_gap, 1:].min(initial=0) < 0 or not np.isfinite(cost).all():
+            return None
+        ends = weights.start_cost + weights.final[weights.start]
+        return [
+            TableSearch(tries, cost[state], is_gap, int(fixed), per_symbol)
+            for state, fixed in zip(weights.start, ends, strict=True)
+        ]
 
     @cached_property
-    def _windows(self) -> np.ndarray:
-        entries = self.lexicon.entries
-        table, _, gaps = windows_in(self.lexicon.labels, entries.offsets, self.alphabets.radius)
-        return table if (gaps == 0).any() else table[1:]
+    def _labels(self) -> _Labels:
+        entries, tries = self.lexicon.entries, self.lexicon.tries
+        if not (self.invert and self.alphabets.radius):
+            nothing = np.zeros(len(entries.forms), np.uint32)
+            return _Labels(tries, None, nothing, nothing)
+        windows = windows_in(self.lexicon.labels, entries.offsets, self.alphabets.radius)
+        windows = Windows(  # a trie has no label 0
+            np.insert(windows.table, 0, 0, axis=0), windows.positions + 1, windows.gaps + 1
+        )
+        starts = entries.offsets + np.arange(len(entries) + 1)
+        labels = np.insert(windows.positions, entries.offsets[:-1], windows.gaps[starts[:-1]])
+        tries = build_tries(labels, starts, tries.weights, 1)
+        return _Labels(tries, windows.table, *_gaps_beside(windows, entries.offsets))
+
+    @cached_property
+    def _most_rows(self) -> int:
+        """How many rows a search's table may have."""
+        labels = len(self._labels.before)
+        if self._by_states:
+            return _STATE_CELLS // (len(self.model.weights.parent) * labels) + 1
+        return _TABLE_CELLS // labels + 1
+
+
+def _gaps_beside(windows: Windows | Reading, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each window, those of the gaps before and after it. A gap has itself."""
+    table, positions, gaps = windows
+    before, after = np.tile(np.arange(len(table), dtype=np.uint32), (2, 1))
+    places = np.arange(len(positions)) + np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    before[positions], after[positions] = gaps[places], gaps[places + 1]
+    return before, after
 
 
 def _each_query(
@@ -193,20 +263,3 @@ def _each_query(
     none = np.empty(0, np.int64)
     parts = [settle(np.full(len(entries), row), entries) for row, entries in enumerate(offers)]
     return Hits.join(parts or [Hits(none, none, np.empty(0))])
-
-
-def _bound_on_sums(
-    tables: np.ndarray, fixed: np.ndarray, gap_rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Costs under which the best path is no dearer than the sum over all paths.
-
-    Let a random walk on the grid take each path with probability u. As those add to 1 at most,
-    the sum of p is at most the greatest p / u.
-    """
-    least = tables[:, gap_rows].min(axis=1, keepdims=True)
-    across = np.maximum(np.exp(-least / UNIT), _GAP_SHARE)  # no gap's cost may fall below 0
-    with np.errstate(invalid="ignore", divide="ignore"):
-        lowered = tables + UNIT * np.log(1 - across - _GAP_SHARE)
-    lowered[:, gap_rows] = tables[:, gap_rows] - np.minimum(least, -UNIT * np.log(_GAP_SHARE))
-    lowered[:, :, 0] = tables[:, :, 0] + UNIT * np.log(_GAP_SHARE)
-    return np.floor(lowered), np.floor(fixed - UNIT * np.log(len(fixed))) - 1

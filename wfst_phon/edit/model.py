@@ -1,9 +1,9 @@
 """The edit model: a weighted transducer from one symbol sequence to another."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import asdict, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -288,7 +288,7 @@ class EditModel(Stage, Saved):
         if not isinstance(lexicon, Lexicon):
             raise Error("the lexicon must be a Lexicon; make one with Lexicon.read or Lexicon.of")
         check_engine(engine)
-        return Finder(self._indexed, self._alphabets, lexicon, invert, normalize, sum, engine)
+        return self._finders(lexicon, invert, normalize, sum, engine)
 
     def _tables_for(self, pairs: Pairs) -> tuple[np.ndarray, PairSearch]:
         """Stored costs as `[component, input, output]`, and the search that numbers them."""
@@ -384,6 +384,10 @@ class EditModel(Stage, Saved):
     @cached_property
     def _indexed(self) -> IndexedWeights:
         return IndexedWeights(self._weights)
+
+    @cached_property
+    def _finders(self) -> Callable[..., Finder]:
+        return lru_cache(4)(partial(Finder, self._indexed, self._alphabets))
 
     @cached_property
     def _single(self) -> SinglePairs:

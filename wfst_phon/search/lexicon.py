@@ -13,6 +13,7 @@ Three things keep a round short:
 Costs are in stored units. Those of entry symbols that pair with nothing must not be negative.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ class Queries(NamedTuple):
     positions: np.ndarray
     gaps: np.ndarray
     offsets: np.ndarray
+    longest: int
 
 
 class Hits(NamedTuple):
@@ -55,6 +57,8 @@ class Hits(NamedTuple):
 
     def best(self, top: int) -> "Hits":
         """Each query's `top` best, with ties in the order of the lexicon."""
+        if len(self.rows) < 2:
+            return self
         hits = self.take(np.lexsort((self.entries, self.scores, self.rows)))
         return hits.take(ranks(hits.rows) < top) if 0 < top < len(hits.rows) else hits
 
@@ -68,43 +72,43 @@ class Hits(NamedTuple):
         return parts[0] if len(parts) == 1 else cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def search(
-    tries: Tries,
-    table: np.ndarray,
-    fixed: int,
-    queries: Queries,
-    limits: np.ndarray,
-    top: int,
-    per_symbol: bool,
-) -> Hits:
-    """For each query, the `top` best entries (all, if `top` is 0) that score within its limit.
+class TableSearch:
+    """`table[row, label]` is an edit's cost, with label 0 for none.
 
-    `table[row, label]` is an edit's cost, with label 0 for none. A score is the cheapest path plus
-    `fixed` and the entry's weight, divided by the entry's length if `per_symbol` is set.
+    A score is the cheapest path plus `fixed` and the entry's weight, divided by the entry's length
+    if `per_symbol` is set.
     """
-    table, rows = table.astype(np.int64), np.zeros(len(table), _ROW)
-    is_gap = np.zeros(len(table), np.bool_)
-    is_gap[queries.gaps] = is_gap[0] = True
-    shift = _describe(table, is_gap, rows)
-    size, depth = len(tries.weights), int(tries.nodes["longest"][0]) + 2
-    width = int(np.diff(queries.offsets).max(initial=0)) + 2
-    room = size + (1 << 14)
-    found = Hits(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
-    scratch = (
-        np.empty(size, np.uint32),
-        np.empty(top),
-        np.empty((depth, width), np.int64),
-        np.empty((depth, 6), np.int64),
-        np.empty((2, width), np.uint32),
-        np.zeros(width, np.int64),
-    )
+
+    def __init__(
+        self, tries: Tries, table: np.ndarray, is_gap: np.ndarray, fixed: int, per_symbol: bool
+    ) -> None:
+        table, rows = table.astype(np.int64, order="C"), np.zeros(len(table), _ROW)
+        self.model = *tries, table, rows, _describe(table, is_gap, rows), fixed, per_symbol
+        self.size, self.depth = len(tries.weights), int(tries.nodes["longest"][0]) + 2
+
+    def run(self, queries: Queries, limits: np.ndarray, top: int) -> Hits:
+        """For each query, the `top` best entries (all, if `top` is 0) within its limit."""
+        width = queries.longest + 2
+        scratch = (
+            np.empty(self.size, np.uint32),
+            np.empty(top),
+            np.empty((self.depth + 1, width), np.int64),
+            np.empty((self.depth, 6), np.int64),
+            np.empty((2, width), np.uint32),
+        )
+        given = *self.model, *queries[:3], limits, *scratch
+        return collect(_search, given, len(limits), self.size, top)
+
+
+def collect(search: Callable, given: tuple, queries: int, entries: int, top: int) -> Hits:
+    """Calls a kernel, which returns when it is short of room or time, until it has answered all."""
+    room = entries + (1 << 14)
+    rows, found, scores = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room)
     parts: list[Hits] = []
     done = 0
-    while not parts or done < len(limits):  # the kernel returns when it is short of room or time
-        done, used = _search(
-            tries, table, rows, shift, fixed, queries, limits, per_symbol, done, found, *scratch
-        )
-        parts.append(Hits(*(array[:used] for array in found)).best(top))
+    while not parts or done < queries:
+        done, used = search(*given, done, rows, found, scores)
+        parts.append(Hits(rows[:used].copy(), found[:used].copy(), scores[:used].copy()).best(top))
     return Hits.join(parts)
 
 
@@ -144,7 +148,7 @@ def _affordable(rows: np.ndarray, row: int, slack: int, shift: int) -> np.uint64
 
 
 @helper
-def _insert(ascending: np.ndarray, place: int, value: float) -> None:
+def insert(ascending: np.ndarray, place: int, value: float) -> None:
     """Adds a value to those before `place`."""
     while place > 0 and ascending[place - 1] > value:
         ascending[place] = ascending[place - 1]
@@ -154,7 +158,8 @@ def _insert(ascending: np.ndarray, place: int, value: float) -> None:
 
 @helper
 def _record(
-    found: Hits,
+    entries: np.ndarray,
+    scores: np.ndarray,
     slots: np.ndarray,
     best: np.ndarray,
     first: int,
@@ -165,53 +170,59 @@ def _record(
     """Keeps an entry's least score, and in `best` a bound on the top few. Returns the hits used."""
     slot = slots[entry]
     place = len(best) - 1
-    if first <= slot < used and found.entries[slot] == entry:  # so `slots` needs no clearing
-        if found.scores[slot] <= score:
+    if first <= slot < used and entries[slot] == entry:  # so `slots` needs no clearing
+        if scores[slot] <= score:
             return used
-        while place > 0 and best[place - 1] >= found.scores[slot]:
+        while place > 0 and best[place - 1] >= scores[slot]:
             place -= 1
     else:
         slot = slots[entry] = used
         used += 1
-    found.entries[slot], found.scores[slot] = entry, score
+    entries[slot], scores[slot] = entry, score
     if len(best) and score < best[place]:
-        _insert(best, place, score)
+        insert(best, place, score)
     return used
 
 
 @kernel
 def _search(
-    tries: Tries,
+    nodes: np.ndarray,
+    next_entry: np.ndarray,
+    weights: np.ndarray,
     table: np.ndarray,
     rows: np.ndarray,
     shift: int,
     fixed: int,
-    queries: Queries,
-    limits: np.ndarray,
     per_symbol: bool,
-    query: int,
-    found: Hits,
+    positions: np.ndarray,
+    gaps: np.ndarray,
+    offsets: np.ndarray,
+    limits: np.ndarray,
     slots: np.ndarray,
     best: np.ndarray,
     grid: np.ndarray,
     stack: np.ndarray,
     text: np.ndarray,
-    dropping: np.ndarray,
+    query: int,
+    owners: np.ndarray,
+    entries: np.ndarray,
+    scores: np.ndarray,
 ) -> tuple[int, int]:
     """Answers queries from number `query` on. Returns the next query, and the hits written."""
-    nodes, top = tries.nodes, len(best)
+    top, dropping = len(best), grid[-1]
+    dropping[0] = 0
     symbol, gap = text[0], text[1]
     used = visited = 0
-    while query < len(limits) and used + len(slots) <= len(found.rows) and visited < 1 << 22:
-        start, m = queries.offsets[query], queries.offsets[query + 1] - queries.offsets[query]
+    while query < len(limits) and used + len(slots) <= len(owners) and visited < 1 << 22:
+        start, m = offsets[query], offsets[query + 1] - offsets[query]
         base, step, adding = fixed, 0, _NEVER >> 20
         for j in range(m + 1):
-            row = queries.gaps[start + query + j] if len(queries.gaps) else 0
+            row = gaps[start + query + j] if len(gaps) else 0
             adding = min(adding, rows[row].miss)
             if j < m:
-                row = queries.positions[start + j]
+                row = positions[start + j]
                 base, step = base + rows[row].floor, step + (rows[row].miss + table[row, 0]) // 2
-                _insert(dropping, j + 1, table[row, 0])
+                insert(dropping, j + 1, table[row, 0])
         for j in range(m):
             dropping[j + 1] += dropping[j]
         step = max(step // max(m, 1), adding // 2, 1000)
@@ -220,16 +231,16 @@ def _search(
         first, began, before, excess = used, visited, 0, 0
         while True:  # one round
             limit = limits[query]
-            if top and visited - began < len(nodes) // 256:
+            if top and visited - began < len(nodes) // 64:
                 reach = base + nodes[0].least * WEIGHT_STEP + excess
                 limit = min(limit, reach / max(m, 1) if per_symbol else reach)
             last, round_began = limit == limits[query], visited
             for root in range(2):
                 for j in range(m + 1):
                     if j < m:
-                        symbol[j] = queries.positions[start + (m - 1 - j if root else j)]
+                        symbol[j] = positions[start + (m - 1 - j if root else j)]
                     place = start + query + (m - j if root else j)
-                    gap[j] = queries.gaps[place] if len(queries.gaps) else 0
+                    gap[j] = gaps[place] if len(gaps) else 0
                 half = m // 2 if root else m - m // 2
 
                 # Level `depth` of the stack has a node's column, and its children yet to visit.
@@ -278,11 +289,13 @@ def _search(
                         continue
                     entry = node.entry if final == m else -1
                     while entry >= 0:
-                        score = float(grid[here, u(m)] + base + tries.weights[entry])
+                        score = float(grid[here, u(m)] + base + weights[entry])
                         score /= max(depth, 1) if per_symbol else 1
                         if score <= limit:
-                            used = _record(found, slots, best, first, used, i64(entry), score)
-                        entry = tries.next_entry[entry]
+                            used = _record(
+                                entries, scores, slots, best, first, used, i64(entry), score
+                            )
+                        entry = next_entry[entry]
 
                     # Drop the cells that cannot finish in time, and see which labels may follow.
                     missing, wanted, new_low, new_high = 0, u(0), 0, -1
@@ -316,6 +329,6 @@ def _search(
             before = visited - round_began
             excess += step
         for slot in range(first, used):
-            found.rows[slot] = query
+            owners[slot] = query
         query += 1
     return query, used

@@ -77,32 +77,6 @@ class IndexedWeights:
         )
         return cost, next_state
 
-    def least_tables(self, inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """For each component, each edit's least cost after any history."""
-        if not self.has_memory:
-            return self.tables(self.weights.start, inputs, outputs)[0]
-        least = np.full((self.components, len(inputs), len(outputs)), np.inf)
-        step = _SMALL_TABLE // least[0].size + 1
-        for component, states in enumerate(self._members):
-            for at in range(0, len(states), step):
-                costs = self.tables(states[at : at + step], inputs, outputs)[0]
-                np.minimum(least[component], costs.min(axis=0), out=least[component])
-        return least
-
-    @cached_property
-    def least_ends(self) -> np.ndarray:
-        """For each component, the least cost of starting and ending."""
-        return self.weights.start_cost + [self.weights.final[s].min() for s in self._members]
-
-    @cached_property
-    def _members(self) -> list[np.ndarray]:
-        """Each component's states."""
-        parent = self.weights.parent
-        root = np.arange(len(parent))
-        while (parent[root] >= 0).any():
-            root = np.where(parent[root] >= 0, parent[root], root)
-        return [np.flatnonzero(root == root[start]) for start in self.weights.start]
-
 
 class ComputedWeights(IndexedWeights):
     """One state, whose costs are worked out for the inputs and outputs at hand."""
