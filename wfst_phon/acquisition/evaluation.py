@@ -149,6 +149,7 @@ def _match(
 
     each = np.arange(height)  # a spare column for each row, so that it may stay unmapped
     weights = np.append(counts * (height + 1) + 2, np.ones(height))
-    graph = csr_array((weights, (np.append(rows, each), np.append(columns, width + each))))
+    cells = np.array([np.append(rows, each), np.append(columns, width + each)], np.int32)
+    graph = csr_array((weights, cells))  # scipy 1.13 matches only under 32-bit indices
     total = graph[min_weight_full_bipartite_matching(graph, maximize=True)].sum()
     return divmod(int(total) - height, height + 1)
