@@ -1,3 +1,3 @@
-from wfst_phon.cli.main import run
+from wfst_phon.cli.start import start
 
-run()
+start()

@@ -28,7 +28,13 @@ def _cost_or_star(context: click.Context, option: click.Parameter, value: str | 
 @click.command()
 @_flag("task", ["train", "apply", "tapply", "find"], "What to do.", required=True)
 @_flag("i", str, "Pairs; for find, queries; for tapply, A+B.", required=True, metavar="FILE")
-@_flag("cost", str, "A cost file, or one cost for all edits.", callback=_cost_or_file)
+@_flag(
+    "cost",
+    str,
+    "A cost file, or one cost for all edits.",
+    metavar="FILE|NUMBER",
+    callback=_cost_or_file,
+)
 @_flag("vl", click.IntRange(0, 4), "Neighbours a side that a cost depends on.", default=0)
 @_flag("ij", click.IntRange(0, 100), "Positions a side that share a count.", default=2)
 @_flag("ml", _COUNT, "Learn from no longer pairs.")
