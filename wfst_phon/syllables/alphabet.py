@@ -41,6 +41,8 @@ class Alphabet:
         self.size = max(self.classes.values()) + 1
         self.is_nucleus = np.zeros(self.size, np.bool_)
         self.is_nucleus[[NUCLEUS, *(c for s, c in classes.items() if phones.is_nucleus(s))]] = True
+        self.nuclei = np.flatnonzero(self.is_nucleus)
+        self.consonants = np.flatnonzero(~self.is_nucleus)[CONSONANT:]
 
     @classmethod
     def of(cls, phones: Phones, symbols: Iterable[str], vowels: bool = True) -> "Alphabet":
@@ -98,7 +100,9 @@ class Alphabet:
             for key in (self.phones.spelling, self.phones.sound)
         ]
 
-    def machine(self, start: int, states: list[States], arcs: list[Arcs]) -> FstArrays:
+    def machine(
+        self, start: int, states: list[States], arcs: list[Arcs], reads_dots: bool = False
+    ) -> FstArrays:
         """Numbers the states, and makes an arc for each member of an arc's class."""
         keys, final, failure = _columns(states)
         order = np.argsort(keys)
@@ -111,7 +115,7 @@ class Alphabet:
         places = ranges((np.cumsum(sizes) - sizes)[label - SILENT], counts)
         found = np.empty(len(places), arc_dtype())
         found["output"] = np.argsort(classes, kind="stable")[places]
-        found["input"] = np.where(np.repeat(label, counts) < 0, 0, found["output"])
+        found["input"] = found["output"] * np.repeat(reads_dots | (label != DOT), counts)
         found["weight"] = np.repeat(cost, counts)
         found["target"] = np.repeat(np.searchsorted(keys, target), counts)
         names = dict(enumerate(SymbolTable([BOUNDARY, *self.classes]).names()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.resources import as_file, files
 from typing import Any
 
@@ -16,13 +16,16 @@ from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.formats.syllables import BOUNDARY, with_boundaries, without_boundaries
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
-from wfst_phon.fst.pipeline import Stage
+from wfst_phon.fst.decoder import Decoder
+from wfst_phon.fst.machine import Machine
+from wfst_phon.fst.stage import Stage
 from wfst_phon.syllables import training
 from wfst_phon.syllables.alphabet import CONSONANT, Alphabet
 from wfst_phon.syllables.corpus import TranscriptionsLike, as_transcriptions, check_corpus
 from wfst_phon.syllables.linear import Linear
 from wfst_phon.syllables.phones import Phones, Role
 from wfst_phon.syllables.results import Syllabification, Syllabifications
+from wfst_phon.syllables.table_machines import factors, whole
 from wfst_phon.syllables.tables import Tables
 
 
@@ -155,15 +158,23 @@ class Syllabifier(Stage, Saved):
         )
 
     def to_arrays(self, *, arc_type: str = "standard") -> FstArrays:
-        arrays = self._costs.compile(self._alphabet)
+        costs, alphabet = self._costs, self._alphabet
+        arrays = costs.compile(alphabet) if isinstance(costs, Linear) else whole(costs, alphabet)
         return replace(arrays, arcs=arrays.arcs.astype(arc_dtype(arc_type)), arc_type=arc_type)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """By itself, the channel is searched as two machines, which is ten times as fast."""
+        if isinstance(self._costs, Tables) and self._costs.initial:
+            return Decoder([*map(Machine, factors(self._costs, self._alphabet))])
+        return Decoder(self.machines())
 
     def to_fst(self, *, arc_type: str = "standard", exact: bool = True) -> Any:
         """Exact by default: as epsilons, these failure arcs would let a path dodge its costs."""
         return super().to_fst(arc_type=arc_type, exact=exact)
 
     def info(self) -> dict[str, Any]:
-        phones, arrays = self._alphabet.phones, self.decoder.machines[0].arrays
+        phones, arrays = self._alphabet.phones, self.to_arrays()
         return {
             "kind": self.kind,
             **self._facts,

@@ -3,28 +3,17 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from wfst_phon.core.arrays import is_packed, offsets_of
 from wfst_phon.core.model_file import Contents, nest, unnest
-from wfst_phon.fst.arrays import FstArrays
-from wfst_phon.syllables.alphabet import (
-    CONSONANT,
-    DOT,
-    EDGE,
-    NUCLEUS,
-    SILENT,
-    Alphabet,
-    Arcs,
-    States,
-)
+from wfst_phon.syllables.alphabet import EDGE, NUCLEUS
 from wfst_phon.syllables.words import Cluster
 
 ANY = -1  # as the other nucleus
 UNLISTED = -1  # as a cluster
-
-_CODA, _ONSET, _CLOSED, _INITIAL = range(4)  # kinds of state
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +39,7 @@ class Table:
         costs = np.array([*(listed.get(cluster, unlisted) for cluster in clusters), unlisted])
         return cls(clusters, phones, entries, costs)
 
-    def key(
-        self, own: np.ndarray, other: np.ndarray | int, cluster: np.ndarray | int
-    ) -> np.ndarray:
+    def key(self, own: Any, other: Any, cluster: Any) -> Any:
         return (own * (len(self.phones) + 1) + other + 1) * (len(self.clusters) + 1) + cluster + 1
 
     @cached_property
@@ -64,21 +51,21 @@ class Table:
     def has(self, keys: np.ndarray) -> np.ndarray:
         return self._sorted[0][np.searchsorted(self._sorted[0], keys)] == keys
 
-    def found(
-        self, own: np.ndarray, other: np.ndarray | int, cluster: np.ndarray | int
-    ) -> np.ndarray:
+    def found(self, own: np.ndarray, other: Any, cluster: Any) -> np.ndarray:
         """The key of the first entry found."""
         pair, alone = self.key(own, other, cluster), self.key(own, ANY, cluster)
         unlisted = self.key(own, ANY, UNLISTED)
         return np.where(self.has(pair), pair, np.where(self.has(alone), alone, unlisted))
 
-    def cost(self, own: np.ndarray, other: np.ndarray | int, cluster: np.ndarray) -> np.ndarray:
-        """All but the cost of the consonants."""
+    def entry_cost(self, own: np.ndarray, other: Any, cluster: np.ndarray) -> np.ndarray:
         keys, costs = self._sorted
-        entry = costs[np.searchsorted(keys, self.found(own, other, cluster))]
-        return entry + self.novelty(own, other)
+        return costs[np.searchsorted(keys, self.found(own, other, cluster))]
 
-    def novelty(self, own: np.ndarray, other: np.ndarray | int) -> np.ndarray:
+    def cost(self, own: np.ndarray, other: Any, cluster: np.ndarray) -> np.ndarray:
+        """All but the cost of the consonants."""
+        return self.entry_cost(own, other, cluster) + self.novelty(own, other)
+
+    def novelty(self, own: np.ndarray, other: Any) -> np.ndarray:
         return np.where(self.has(self.key(own, other, 0)), 0, self.novel)
 
     def to_saved(self) -> Contents:
@@ -117,52 +104,6 @@ class Tables:
     hiatus: float = 0.0  # the further cost of a coda before an empty onset
     initial: bool = False  # whether a word's first onset has a cost too
 
-    def compile(self, alphabet: Alphabet) -> FstArrays:
-        """Each entry is a state, which fails to the next entry that would be found.
-
-        A coda's cost depends on a nucleus not yet read. The boundary's arc therefore guesses that
-        nucleus, and the onset's states accept no other, so each syllabification has one path.
-        """
-        codas, onsets = self.codas, self.onsets
-        (nuclei,) = np.nonzero(alphabet.is_nucleus)
-        consonants = np.flatnonzero(~alphabet.is_nucleus)[CONSONANT:]
-        coda_keys, coda_failures, arcs = _consonant_arcs(codas, _CODA, consonants)
-        onset_keys, onset_failures, more = _consonant_arcs(onsets, _ONSET, consonants)
-
-        def opened(nucleus: np.ndarray) -> np.ndarray:
-            return codas.key(nucleus, ANY, 0) * 4 + _CODA
-
-        # Before the boundary, the other nucleus is not known, so only some entries are states.
-        own, other, cluster = codas.entries.T
-        own, cluster, alone = own[other == ANY], cluster[other == ANY], other == ANY
-        states = [States(coda_keys[alone], codas.cost(own, EDGE, cluster), coda_failures[alone])]
-        arcs = [Arcs(*(c[np.isin(a.source, states[0].key)] for c in a)) for a in arcs] + more
-        own, cluster = own[:, None], cluster[:, None]
-        cost = codas.cost(own, nuclei, cluster) + onsets.novelty(nuclei, own)
-        kind = np.where((cluster != 0) & (self.hiatus != 0), _CLOSED, _ONSET)
-        arcs.append(
-            Arcs(states[0].key[:, None], DOT, cost, onsets.found(nuclei, own, 0) * 4 + kind)
-        )
-
-        own, _, cluster = onsets.entries.T
-        states.append(States(onset_keys, np.inf, onset_failures))
-        arcs.append(Arcs(onset_keys, own, onsets.costs, opened(own)))
-        if self.hiatus:
-            own, roots = own[cluster == 0], onset_keys[cluster == 0]
-            closed = roots - _ONSET + _CLOSED
-            states.append(States(closed, np.inf, roots))
-            arcs.append(Arcs(closed, own, onsets.costs[cluster == 0] + self.hiatus, opened(own)))
-
-        start, bare = _INITIAL, _INITIAL + 4  # `bare` has read consonants, and may end the word
-        states.append(States(np.array([start, bare]), 0.0))
-        arcs.append(Arcs(states[-1].key[:, None], consonants, onsets.phones[consonants], bare))
-        if self.initial:
-            guesses = onsets.found(nuclei, EDGE, 0) * 4 + _ONSET
-            arcs.append(Arcs(start, SILENT, onsets.novelty(nuclei, EDGE), guesses))
-        else:
-            arcs.append(Arcs(states[-1].key[:, None], nuclei, 0.0, opened(nuclei)))
-        return alphabet.machine(start, states, arcs)
-
     def to_saved(self) -> Contents:
         facts = {"hiatus": self.hiatus, "initial": self.initial}
         return nest(facts, {}, codas=self.codas.to_saved(), onsets=self.onsets.to_saved())
@@ -183,21 +124,3 @@ def parents(clusters: list[Cluster]) -> np.ndarray:
     """The number of each cluster without its last consonant."""
     numbers = {cluster: number for number, cluster in enumerate(clusters)}
     return np.array([numbers[cluster[:-1]] for cluster in clusters])
-
-
-def _consonant_arcs(
-    table: Table, kind: int, consonants: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, list[Arcs]]:
-    """Each entry's state, where it fails to, and the arcs that read consonants."""
-    own, other, cluster = table.entries.T
-    keys = table.key(own, other, cluster) * 4 + kind
-    onward = table.key(own, ANY, np.where(other == ANY, UNLISTED, cluster)) * 4 + kind
-    grown = cluster > 0
-    last = np.array([EDGE, *(part[-1] for part in table.clusters[1:])])[cluster[grown]]
-    shorter = table.key(own[grown], other[grown], parents(table.clusters)[cluster[grown]])
-    loops, labels = (a.ravel() for a in np.meshgrid(keys[cluster == UNLISTED], consonants))
-    arcs = [
-        Arcs(shorter * 4 + kind, last, table.phones[last], keys[grown]),
-        Arcs(loops, labels, table.phones[labels], loops),
-    ]
-    return keys, np.where(cluster == UNLISTED, -1, onward), arcs
