@@ -15,7 +15,7 @@ from wfst_phon.syllables.evaluation import score_syllables
 from wfst_phon.syllables.model import Syllabifier
 
 SETS = ["en_cmu", "en_nettalk", "de_mary", "fr_lexique", "bn_google"]
-PLAIN_EM = {"method": "channel", "unsupervised": True, "weights": (0.7, 0.2, 0.1)}
+PLAIN_EM = {"method": "channel", "unsupervised": True, "interpolation": (0.7, 0.2, 0.1)}
 METHODS = [
     ("maximal-onset", {"method": "maximal-onset"}, None),
     ("legality", {"method": "legality"}, (88.5, 52.2, 82.8, 91.0, 87.6)),
@@ -24,7 +24,7 @@ METHODS = [
     ("channel, unsupervised, fixed weights", PLAIN_EM, None),
     ("channel, unsupervised", {"method": "channel", "unsupervised": True}, None),
     ("anchored", {"unsupervised": True}, (95.0, "", 90.0, 95.0, 92.0)),
-    ("channel, fixed weights", {"method": "channel", "weights": (0.7, 0.2, 0.1)}, None),
+    ("channel, fixed weights", {"method": "channel", "interpolation": (0.7, 0.2, 0.1)}, None),
     ("channel", {"method": "channel"}, (96.3, 90.5, 94.7, 99.1, 94.7)),
     ("linear", {}, (98.4, 95.0, 96.5, 99.9, 97.2)),
 ]
@@ -41,7 +41,7 @@ def train(name, **settings):
 
 
 def accuracy(model, gold):
-    return 100 * score_syllables(gold, model.syllabify_many(gold.phones).symbols).word_accuracy
+    return 100 * score_syllables(gold, model.syllabify_many(gold.phones)).word_accuracy
 
 
 def draw_paradox(path, name="en_cmu"):

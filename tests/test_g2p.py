@@ -53,7 +53,7 @@ def model(small, tmp_path):
 
 def test_learns_rules_and_finds_the_vowels(ruled):
     words = made_up(200, 1)
-    assert list(ruled.pronounce_many(words)) == [by_rule(word) for word in words]
+    assert ruled.pronounce_many(words) == [by_rule(word) for word in words]
     assert vowels_in(Batch.of(["banana", "tomato", "potato", "minimum"], "chars")) == {*"aoiu"}
 
 
@@ -136,10 +136,46 @@ def test_unseen_characters_are_reported_and_kept(small):
     assert "Ж" in small.pronounce_top("baЖd", 2)[0].phones
 
 
+def test_punctuation_is_not_pronounced(small):
+    def said(word):
+        return small.pronounce(word, report=told.append)
+
+    told = []
+    assert said("ban’d,") == said("ba\xadnd") == said("ｂand") == said("band")
+    assert said("bad-time") == said("bad") + said("time")
+    assert said("bad4time") == [*said("bad"), "4", *said("time")]
+    assert said("-") == ["-"]
+    assert [unseen.character for unseen in told] == [*"’,\xadｂ-4-"]
+    taught = Pronouncer.train({"a'a": "a ʔ a", "'a": "ʔ a", "aa": "a a"})
+    assert taught.pronounce("a’a") == ["a", "ʔ", "a"]
+
+
+def test_the_parts_of_a_word_are_ranked_together(small):
+    first, second = small.pronounce_top_many(["tike", "shoot"], 50, beam=None)
+    every = {}
+    for a, b in itertools.product(first, second):
+        phones = a.phones + b.phones
+        every[phones] = max(every.get(phones, 0), a.probability * b.probability)
+    found = dict(small.pronounce_top("tike-shoot", 6, beam=None))
+    assert found == pytest.approx(dict(sorted(every.items(), key=lambda item: -item[1])[:6]))
+
+
+def test_wrong_arguments(small):
+    for call in (
+        lambda: small.pronounce(["b", "a", "d"]),
+        lambda: small.pronounce_many("bad"),
+        lambda: small.pronounce("a" * 1001),
+        lambda: small.pronounce("", engine="other"),
+        lambda: small.pronounce_top("bad", 0),
+    ):
+        with pytest.raises(wp.Error):
+            call()
+
+
 def test_case_and_normal_forms():
     entries = {"ta": "t a", "Ta": "θ a", "at": "a t", "aT": "a θ", "té": "t e", "ét": "e t"}
     kept = Pronouncer.train(entries, keep_case=True)
-    assert list(kept.pronounce_many(["taT", "TA"])) == [["t", "a", "θ"], ["θ", "a"]]
+    assert kept.pronounce_many(["taT", "TA"]) == [["t", "a", "θ"], ["θ", "a"]]
     folded = Pronouncer.train(entries)
     assert folded.pronounce(unicodedata.normalize("NFD", "TÉ")) == folded.pronounce("té")
 
@@ -147,7 +183,7 @@ def test_case_and_normal_forms():
 def test_a_lexicon_comes_first(small):
     lexicon = wp.Lexicon.of(["x", "y", "z"], words=["us", "us", "US"], costs=np.log([4, 4 / 3, 1]))
     found = small.pronounce_many(["US", "bad", "", "Us"], lexicon=lexicon)
-    assert list(found) == [["z"], ["b", "æ", "d"], [], ["y"]]
+    assert found == [["z"], ["b", "æ", "d"], [], ["y"]]
     ranked = small.pronounce_top("us", 5, lexicon=lexicon)
     assert ranked == [(("y",), pytest.approx(0.75)), (("x",), pytest.approx(0.25))]
     assert len(small.pronounce_many([])) == 0
@@ -156,9 +192,9 @@ def test_a_lexicon_comes_first(small):
 def test_saving_pickling_and_threads(ruled, tmp_path):
     words = made_up(6000, 2)
     ruled.save(tmp_path / "m")
-    expected = list(ruled.pronounce_many(words, jobs=1))
+    expected = ruled.pronounce_many(words, jobs=1)
     for copy in (wp.load(tmp_path / "m"), pickle.loads(pickle.dumps(ruled))):
-        assert list(copy.pronounce_many(words, jobs=2)) == expected
+        assert copy.pronounce_many(words, jobs=2) == expected
         assert copy.info() == ruled.info()
     manifest, arrays = read_model(tmp_path / "m")
     arrays["joint/suffix"] = arrays["joint/suffix"] + 10**6

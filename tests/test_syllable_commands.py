@@ -101,8 +101,8 @@ def test_bad_training_data(cli, text, flags, words):
     "call",
     [
         "train syllables -o m --method linear --unsupervised",
-        "train syllables -o m --method channel --weights 0.5 0.5 0",
-        "train syllables -o m --weights 0.7 0.2 0.1",
+        "train syllables -o m --method channel --interpolation 0.5 0.5 0",
+        "train syllables -o m --interpolation 0.7 0.2 0.1",
         "train syllables -o m --iterations 0",
         "syllabify -m m --method kahn",
         "syllabify --method legality",

@@ -26,7 +26,7 @@ WEIGHTS = 0.6, 0.3, 0.1
 SETTINGS = {
     "linear": {},
     "anchored": {"unsupervised": True},
-    "channel": {"method": "channel", "weights": WEIGHTS},
+    "channel": {"method": "channel", "interpolation": WEIGHTS},
     "em": {"method": "channel", "unsupervised": True},
     **{rule: {"method": rule} for rule in ("maximal-onset", "legality", "kahn", "sonority")},
 }
@@ -140,6 +140,15 @@ def test_channel_machine_is_the_interpolated_model():
     agrees(Syllabifier.train(lines, **SETTINGS["channel"]), oracle, words)
 
 
+@pytest.mark.parametrize("name", ["channel", "em"])
+def test_the_channel_costs_the_same_as_one_machine(name):
+    model, words = trained(name), [[], ["p", "s"], *random_words(200, ["ʒ"])]
+    whole = model.to_machine()
+    assert len(model.decoder.machines) == 2
+    assert model.total_costs(words) == pytest.approx(whole.total_costs(words), abs=1e-3)
+    assert model.decode_many(words).costs == pytest.approx(whole.decode_many(words).costs, abs=1e-3)
+
+
 def test_legality_takes_the_longest_onset_that_begins_a_word():
     legal = {(), *(next(halves(line))[1][2] for line in LINES)}
     for word in random_words(200, ["ʒ"]):
@@ -174,6 +183,13 @@ def test_no_phone_is_lost(name):
         assert [s.nucleus for s in found.syllables] == (nuclei or [None] * bool(word))
         assert "ˈ . " not in str(found) or "˥" in word
         assert " . ˥" not in str(found)
+        alone = model.syllabify(word)
+        assert (alone, alone.syllables) == (found, found.syllables)
+    ranked = model.syllabify_top_many(iter(words[:40]), 2)
+    assert [r[0].cost for r in ranked] == pytest.approx(
+        model.syllabify_many(words[:40]).costs, abs=1e-3
+    )
+    assert model.syllabify_top_many([], 2) == list(model.syllabify_many([])) == []
 
 
 @each_method
@@ -223,6 +239,31 @@ def test_rules(method, notation, wanted):
     assert str(Syllabifier.by_rule(method, notation).syllabify(wanted)) == wanted
 
 
+@pytest.mark.parametrize(
+    ("notation", "split", "wanted"),
+    [
+        ("ipa", "ipa", "ˈ n eɪ . tʃ ə"),
+        ("ipa", "ipa", "ˈ f aɪ . ə"),
+        ("ipa", "ipa", "ˈ s iː . ɪ ŋ"),
+        ("ipa", "ipa", "p a . i s"),
+        ("sampa", "chars", 'k @ m . " p j u: . t @U'),
+    ],
+)
+def test_unspaced_text(notation, split, wanted):
+    text = wanted.replace(" ", "").replace(".", "")
+    assert str(Syllabifier.by_rule(notation=notation).syllabify(text, split=split)) == wanted
+
+
+def test_unspaced_text_is_cut_into_the_phones_that_a_model_knows():
+    own = Syllabifier.train(["ts au . b ɐ", "k a . ts ə", "aa . l ə"])
+    found = own.syllabify_many(["tsaubət", "sa", "aaa"], split="ipa")
+    assert [*map(str, found)] == ["ts au . b ə t", "s a", "aa . a"]
+    unspaced = Syllabifier.train(["ˈneɪ.tʃə", "ˈtʃaɪ.nə"], split="ipa")
+    assert unspaced.info()["irregular"] == 0
+    listed = Syllabifier.by_rule("legality", nuclei="a ɪ ei", onsets=["tʃ"], split="ipa")
+    assert str(listed.syllabify("aɪtʃei", split="ipa")) == "a . ɪ . tʃ ei"
+
+
 def test_a_list_of_onsets():
     model = Syllabifier.by_rule("legality", onsets=["t", "r", "t r"])
     assert [*map(str, model.syllabify_many(["a t r a", "ʃ l e p"]))] == ["a . t r a", "ʃ l e p"]
@@ -256,7 +297,7 @@ def test_em_raises_the_likelihood_and_loses_to_the_default():
     history = model.info()["log_likelihood"]
     assert history[0] < history[2] < history[-1]
     plain, cured = (
-        score_syllables(LINES, m.syllabify_many(LINES).symbols).word_accuracy
+        score_syllables(LINES, m.syllabify_many(LINES)).word_accuracy
         for m in (model, trained("anchored"))
     )
     assert plain < 0.7 < 0.9 < cured
@@ -308,4 +349,4 @@ def test_german(corpora, settings, least):
     folder = corpora / "syllables"
     train, dev = (read_transcriptions(folder / f"de_mary.{p}") for p in ("train.tsv.gz", "dev.tsv"))
     model = Syllabifier.train(train, nuclei=read_nuclei(folder / "de_mary.nuclei.txt"), **settings)
-    assert score_syllables(dev, model.syllabify_many(dev.phones).symbols).word_accuracy > least
+    assert score_syllables(dev, model.syllabify_many(dev.phones)).word_accuracy > least

@@ -1,40 +1,61 @@
 """Printing syllabified lines, and noticing input that does not suit the model."""
 
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import filterfalse, starmap
+
 import numpy as np
 
-from wfst_phon.cli.streaming import Text, json_lines, text_lines
+from wfst_phon.cli.streaming import Text, text_lines
 from wfst_phon.core.errors import excerpt, log
 from wfst_phon.formats.syllables import BOUNDARY, Transcriptions
 from wfst_phon.formats.writer import format_cost, format_rows
 from wfst_phon.syllables.model import Syllabifier
-from wfst_phon.syllables.results import Syllabifications
+from wfst_phon.syllables.results import Syllabification, Syllabifications, Syllable
+
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def syllable_text(lines: Transcriptions, found: Syllabifications, form: str, costs: bool) -> Text:
-    words = lines.words if len(found) == len(lines) else lines.words.take(found.rows)
-    if form == "jsonl":
-        return json_lines(
-            {
-                "line": lines.first_line + row,
-                "word": " ".join(word) or None,
-                "syllables": [syllable._asdict() for syllable in result.syllables],
-                "cost": round(result.cost, 6) + 0.0 if result.symbols else None,
-            }
-            for row, word, result in zip(found.rows.tolist(), words, found, strict=True)
-        )
-    named = words.lengths > 0
+def best_text(lines: Transcriptions, found: Syllabifications, form: str) -> Text:
+    named = lines.words.lengths > 0
     blank = ~named & (found.symbols.lengths == 0)
-    if (named | blank).all() or not named.any():
-        columns = [words, found.symbols] if named.any() else [found.symbols]
-        return format_rows(columns, found.costs if costs else None, blank)
-    return text_lines(
-        "\t".join(
-            [*[" ".join(word)] * bool(word), str(result), *[format_cost(result.cost)] * costs]
-        )
-        if word or result.symbols
-        else ""
-        for word, result in zip(words, found, strict=True)
-    )
+    if form == "tsv" and not named.any():
+        return format_rows([found.symbols], None, blank)
+    if form == "tsv" and (named | blank).all():
+        return format_rows([lines.words, found.symbols], None, blank)
+    return ranked_text(lines, zip(found), form, costs=False)
+
+
+def ranked_text(
+    lines: Transcriptions,
+    ranked: Iterable[Iterable[Syllabification]],
+    form: str,
+    costs: bool = True,
+) -> Text:
+    rows = enumerate(zip(map(" ".join, lines.words), ranked, strict=True), lines.first_line)
+    found = ((line, word, result) for line, (word, results) in rows for result in results)
+    if form == "jsonl":
+        return text_lines(starmap(_record, found))
+    return text_lines(_row(word, result, costs) for _, word, result in found)
+
+
+def _row(word: str, result: Syllabification, costs: bool) -> str:
+    text = f"{word}\t{result}" if word else str(result)
+    return f"{text}\t{format_cost(result.cost)}" if costs and text else text
+
+
+def _record(line: int, word: str, result: Syllabification) -> str:
+    """Put together from pieces, because syllables recur and are slow to encode."""
+    syllables = ", ".join(map(_syllable, result.syllables))
+    cost = round(result.cost, 6) + 0.0 if result.symbols else "null"
+    name = _json(word) if word else "null"
+    return f'{{"line": {line}, "word": {name}, "syllables": [{syllables}], "cost": {cost}}}'
+
+
+@lru_cache(1 << 15)
+def _syllable(syllable: Syllable) -> str:
+    return _json(syllable._asdict())
 
 
 class Doubts:
@@ -50,7 +71,7 @@ class Doubts:
             phones = phones.take(np.flatnonzero(~lines.headings)).compact()
         if BOUNDARY in phones.forms:
             log.warning(f"{lines.source}: replacing the boundaries that it already has")
-        strange = set(filter(self.model.is_strange, phones.forms[1:]))
+        strange = set(filterfalse(self.model.knows, phones.forms[1:]))
         nuclei = np.array([False, *map(self.model.is_nucleus, phones.forms[1:])])[phones.ids]
         starts = phones.offsets[:-1][phones.lengths > 0]
         return strange, len(starts), int(np.logical_or.reduceat(nuclei, starts).sum())
@@ -59,8 +80,8 @@ class Doubts:
         if strange := {symbol for note in notes for symbol in note[0]}:
             log.warning(
                 f"{source}: reading unknown symbols as consonants ({len(strange):,}, such as "
-                f"{excerpt(' '.join(sorted(strange)[:5]))}); if that is a word, "
-                "put a tab after it"
+                f"{excerpt(' '.join(sorted(strange)[:5]))}); keep to one notation, "
+                "and put a tab after a word"
             )
         words, voiced = np.sum([(0, 0), *(note[1:] for note in notes)], axis=0)
         if words > 2 * voiced:

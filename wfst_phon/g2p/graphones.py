@@ -4,8 +4,6 @@ A graphone may have any number of phones, so every entry can be cut. Its name, a
 whole definition.
 """
 
-from unicodedata import normalize
-
 import numpy as np
 
 from wfst_phon.core.arrays import distinct, distinct_rows, offsets_of, take_rows
@@ -17,21 +15,8 @@ from wfst_phon.edit.model import EditModel
 _RELUCTANCE = 2.0  # log odds at which an unaligned phone leaves the letter before it for the next
 
 
-def letters_of(text: str, keep_case: bool) -> list[str]:
-    """Accents and the jamo of a Hangul block are letters of their own. Spaces are none."""
-    return [
-        *"".join(normalize("NFD", text if keep_case else text.lower().replace("ς", "σ")).split())
-    ]
-
-
 def parts_of(graphone: str) -> tuple[str, list[str]]:
     return graphone[0], graphone[2:].split()
-
-
-def rewritten(batch: Batch, table: list[list[str]]) -> Batch:
-    """With each symbol replaced by its row of the table."""
-    pieces = Batch.of(table).take(batch.ids.astype(np.int64))
-    return pieces.with_ids(pieces.ids, pieces.offsets[batch.offsets])
 
 
 def cut(letters: Batch, phones: Batch, jobs: Jobs) -> Batch:

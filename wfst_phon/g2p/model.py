@@ -1,57 +1,38 @@
 """The pronouncer: a joint-sequence model of letters and phones (Bisani and Ney 2008)."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from heapq import merge
+from itertools import chain, islice, repeat
 from typing import Any, NamedTuple, Self
-from unicodedata import combining
 
 import numpy as np
 
 from wfst_phon.core.batch import Batch, Symbols
-from wfst_phon.core.checks import check_top
+from wfst_phon.core.checks import MAX_TOP, check_engine, check_top
 from wfst_phon.core.errors import Error, excerpt, log
 from wfst_phon.core.model_file import Contents, Saved, nest, unnest
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
+from wfst_phon.fst.decoder import Hypothesis
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.pipeline import Pipeline
 from wfst_phon.fst.stage import Stage
-from wfst_phon.g2p.graphones import cut, letters_of, parts_of, rewritten, vocalic
-from wfst_phon.g2p.known import Variants, look_up
+from wfst_phon.g2p.graphones import cut, parts_of, vocalic
+from wfst_phon.g2p.known import look_up, shares
 from wfst_phon.g2p.machines import proposer, rewriter
+from wfst_phon.g2p.spelling import Part, Report, Speller, letters_of
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.ngram.model import NgramModel
 
 BEAM = 7.0
 MAX_ORDER = 12
-MAX_WORD = 1000  # characters
 # Of the two n-gram models, fitted so that held-out pronunciations get the most probability.
 _WEIGHTS, _PLAIN_WEIGHT = [0.75, 0.26], 0.85
 _MODELS = "joint", "vowels"
-_HANGUL = range(0xAC00, 0xD7A4)
 
 Dictionary = Lexicon | Mapping[str, Symbols] | Iterable[tuple[str, Symbols]]
-
-
-class Unseen(NamedTuple):
-    """A character that training did not show, at the first word that has it."""
-
-    row: int
-    word: str
-    character: str
-    fate: str
-
-    @property
-    def cause(self) -> str:
-        return f"{self.character!r} in {excerpt(self.word)} was not seen in training"
-
-    def __str__(self) -> str:
-        return f"{self.cause}; it is {self.fate}"
-
-
-Report = Callable[[Unseen], None]
 
 
 class Pronunciation(NamedTuple):
@@ -75,6 +56,7 @@ class Pronouncer(Stage, Saved):
     def __init__(self, proposals: Machine, models: list[NgramModel], facts: dict[str, Any]) -> None:
         self._proposals, self._models, self._facts = proposals, models, facts
         self.letters = frozenset(proposals.inputs[2:])
+        self._speller = Speller(self.letters, facts["keep_case"])
         self._phones = {name: parts_of(name)[1] for name in proposals.outputs[2:]}
 
     @classmethod
@@ -99,7 +81,9 @@ class Pronouncer(Stage, Saved):
         if not 1 <= order <= MAX_ORDER:
             raise Error(f"order must be from 1 to {MAX_ORDER}, not {order}")
         words, phones = _entries(dictionary, split)
-        letters = rewritten(words, [letters_of(form, keep_case) for form in words.forms])
+        spelt = Batch.of([letters_of(form, keep_case) for form in words.forms])
+        spelt = spelt.take(words.ids.astype(np.int64))
+        letters = spelt.with_ids(spelt.ids, spelt.offsets[words.offsets])
         entries = cut(letters, phones, jobs)
         models = [NgramModel.train(entries, order=order)]
         if not plain:
@@ -113,9 +97,27 @@ class Pronouncer(Stage, Saved):
         }
         return cls(proposer(entries), models, facts)
 
-    def pronounce(self, word: str, **options: Any) -> list[str]:
-        """The likeliest phones. Takes the options of `pronounce_many`."""
-        return self.pronounce_many([word], **options)[0]
+    def pronounce(
+        self,
+        word: str,
+        *,
+        lexicon: Lexicon | None = None,
+        report: Report | None = None,
+        beam: float | None = BEAM,
+        engine: str = "native",
+    ) -> list[str]:
+        """The likeliest phones.
+
+        Args:
+            lexicon: the word is looked up here first.
+            report: is called for each character that training did not show. Default: log it.
+            beam: drop paths that fall this far behind. None searches exactly.
+            engine: "openfst" gets the exact answer from pynini.
+        """
+        found = self.pronounce_many(
+            [word], lexicon=lexicon, report=report, beam=beam, engine=engine
+        )
+        return found[0]
 
     def pronounce_many(
         self,
@@ -126,34 +128,32 @@ class Pronouncer(Stage, Saved):
         beam: float | None = BEAM,
         engine: str = "native",
         jobs: Jobs = None,
-    ) -> Batch:
-        """Each word's likeliest phones.
+    ) -> list[list[str]]:
+        """`pronounce` for each word, in order."""
+        known, guessed, parts = self._prepare(words, lexicon, report)
+        said = iter(self._best(parts, beam, check_engine(engine), jobs))
+        found = {row: [p for _ in range(size) for p in next(said)] for row, size in guessed.items()}
+        if lexicon is not None:
+            found |= {row: lexicon.entries[own[0]] for row, own in known.items()}
+        return [found[row] for row in range(len(found))]
 
-        Args:
-            lexicon: words are looked up here first.
-            report: is called for each character that training did not show. Default: log it.
-            beam: drop paths that fall this far behind. None searches exactly.
-            engine: "openfst" gets the exact answer from pynini.
+    def pronounce_top(
+        self,
+        word: str,
+        top: int,
+        *,
+        lexicon: Lexicon | None = None,
+        report: Report | None = None,
+        beam: float | None = BEAM,
+        engine: str = "native",
+    ) -> list[Pronunciation]:
+        """The `top` likeliest pronunciations. The other arguments are those of `pronounce`.
+
+        A probability is that of the best path with those phones, among all the word's paths.
         """
-        known, rows, letters = self._prepare(words, lexicon, report)
-        how: dict[str, Any] = {"beam": beam, "engine": engine, "jobs": jobs}
-        graphones = self._scorer.decode_many(letters, **how).outputs
-        said = rewritten(
-            graphones, [self._phones.get(n, [n] if n else []) for n in graphones.spellings]
-        )
-        (silent,) = np.nonzero((said.lengths == 0) & (letters.lengths > 0))
-        others = {row: found[0][0] for row, found in known.items()}
-        for row, found in zip(
-            rows[silent], self._ranked(letters.take(silent), 1, how), strict=True
-        ):
-            others[row] = found[0].phones
-        places = np.empty(len(rows) + len(known), np.int64)
-        places[rows], places[[*others]] = np.arange(len(rows)), len(rows) + np.arange(len(others))
-        return Batch.concatenate([said, Batch.of(others.values())]).take(places)
-
-    def pronounce_top(self, word: str, top: int, **options: Any) -> list[Pronunciation]:
-        """The `top` likeliest pronunciations. Takes the options of `pronounce_many`."""
-        return self.pronounce_top_many([word], top, **options)[0]
+        return self.pronounce_top_many(
+            [word], top, lexicon=lexicon, report=report, beam=beam, engine=engine
+        )[0]
 
     def pronounce_top_many(
         self,
@@ -163,19 +163,22 @@ class Pronouncer(Stage, Saved):
         lexicon: Lexicon | None = None,
         report: Report | None = None,
         beam: float | None = BEAM,
-        **how: Any,
+        engine: str = "native",
+        jobs: Jobs = None,
     ) -> list[list[Pronunciation]]:
-        """A probability is that of the best path with those phones, among all the word's paths."""
-        check_top(top)
-        known, rows, letters = self._prepare(words, lexicon, report)
-        found = dict(
-            zip(rows.tolist(), self._ranked(letters, top, how | {"beam": beam}), strict=True)
-        )
-        found |= {row: [Pronunciation(*entry) for entry in own[:top]] for row, own in known.items()}
+        """`pronounce_top` for each word, in order."""
+        known, guessed, parts = self._prepare(words, lexicon, report)
+        ranked = iter(self._ranked(parts, check_top(top), beam, check_engine(engine), jobs))
+        found = {row: _joined([*islice(ranked, size)], top) for row, size in guessed.items()}
+        if lexicon is not None:
+            for row, own in known.items():
+                phones = (tuple(lexicon.entries[entry]) for entry in own[:top])
+                found[row] = [*map(Pronunciation, phones, shares(lexicon, own))]
         return [found[row] for row in range(len(found))]
 
     def machines(self) -> list[Machine]:
-        return [self._speller, *self._speaker.machines()]
+        speller = rewriter(self._speller.table(self._facts["characters"]))
+        return [speller, *self._speaker.machines()]
 
     def info(self) -> dict[str, Any]:
         return {
@@ -226,61 +229,74 @@ class Pronouncer(Stage, Saved):
         """From letters to phones."""
         return Pipeline(*self._scorer.machines(), rewriter(self._phones))
 
-    @cached_property
-    def _speller(self) -> Machine:
-        """From characters to letters: those of training in either case, and all Hangul blocks."""
-        seen = self._facts["characters"]
-        characters = chain(seen, map(str.upper, seen), map(str.lower, seen), map(chr, _HANGUL))
-        table = {form: self._spell(form)[0] for form in sorted({*map(nfc, characters)})}
-        return rewriter({form: row for form, row in table.items() if self.letters.issuperset(row)})
-
-    def _spell(self, character: str) -> tuple[list[str], str | None]:
-        """The letters to read a character as, and what became of it if they are not its own."""
-        letters = letters_of(character, self._facts["keep_case"])
-        if self.letters.issuperset(letters):
-            return letters, None
-        for own in (letters, letters_of(character.swapcase(), self._facts["keep_case"])):
-            plain = [letter for letter in own if letter in self.letters or not combining(letter)]
-            if any(letter in self.letters and not combining(letter) for letter in plain):
-                whole = self.letters.issuperset(plain)
-                return plain, f"read as {nfc(''.join(plain))!r}" if whole else "partly copied"
-        return [character], "copied"
-
     def _prepare(
         self, given: Iterable[str], lexicon: Lexicon | None, report: Report | None
-    ) -> tuple[dict[int, Variants], np.ndarray, Batch]:
-        """What the lexicon says of some words, and the indices and letters of the others."""
-        if isinstance(given, str):
-            raise Error("expected a list of words, not one string")
+    ) -> tuple[dict[int, list[int]], dict[int, int], list[Part]]:
+        """By row, the known words' entries and how many parts the others have. Then those parts."""
         words = list(given)
-        if max(map(len, words), default=0) > MAX_WORD:
-            raise Error(f"a word may have at most {MAX_WORD:,} characters")
-        known = {} if lexicon is None else look_up(words, lexicon)
-        rows = np.array([row for row in range(len(words)) if row not in known], np.int64)
-        characters = Batch.of([words[row] for row in rows.tolist()], "chars")
-        spelt = [self._spell(character) for character in characters.spellings]
-        for character, (_, fate) in zip(characters.spellings, spelt, strict=True):
-            if fate:
-                row = int(rows[characters.first_row_with(character)])
-                (report or log.warning)(Unseen(row, words[row], character, fate))
-        return known, rows, rewritten(characters, [letters for letters, _ in spelt])
+        if isinstance(given, str) or not all(isinstance(word, str) for word in words):
+            raise Error("a word is one string, and several words are a list of them")
+        known = look_up(words, lexicon)
+        others = {row: word for row, word in enumerate(words) if row not in known}
+        parts = self._speller.parts(others, report or log.warning)
+        return known, dict(zip(others, map(len, parts), strict=True)), [*chain(*parts)]
 
-    def _ranked(self, letters: Batch, top: int, how: dict[str, Any]) -> list[list[Pronunciation]]:
-        """No word is silent, unless it has no other reading."""
-        if len(letters) == 0:
+    def _best(
+        self, parts: list[Part], beam: float | None, engine: str, jobs: Jobs
+    ) -> list[Sequence[str]]:
+        paths: Iterable[Sequence[str]]
+        if len(parts) > 1:
+            paths = self._scorer.decode_many(
+                Batch.of(parts), beam=beam, engine=engine, jobs=jobs
+            ).outputs
+        else:
+            paths = [self._scorer.decode(part, beam=beam, engine=engine).output for part in parts]
+        phones = self._phones.get
+        return [
+            [phone for name in path for phone in phones(name, (name,))]
+            or self._spoken(part, 1, engine)[0].output
+            for part, path in zip(parts, paths, strict=True)
+        ]
+
+    def _ranked(
+        self, parts: list[Part], top: int, beam: float | None, engine: str, jobs: Jobs
+    ) -> list[list[Pronunciation]]:
+        if not parts:
             return []
+        letters, how = Batch.of(parts), dict[str, Any](beam=beam, engine=engine, jobs=jobs)
         totals = self._speaker.total_costs(letters, **how).tolist()
         ranked = self._speaker.decode_top_many(letters, top, **how)
         for row, found in enumerate(ranked):
             if not all(phones for phones, _ in found):
-                more = self._speaker.decode_top(
-                    letters[row], top + 1, engine=how.get("engine", "native")
-                )
-                ranked[row] = [path for path in more if path.output] or found
+                ranked[row] = self._spoken(parts[row], top, engine)
         return [
             [Pronunciation(phones, min(math.exp(total - cost), 1.0)) for phones, cost in found]
             for total, found in zip(totals, ranked, strict=True)
         ]
+
+    def _spoken(self, part: Part, top: int, engine: str) -> list[Hypothesis]:
+        """Searches again, exactly, since no word is silent unless it has no other reading."""
+        found = self._speaker.decode_top(part, min(top + 1, MAX_TOP), engine=engine)
+        return [path for path in found if path.output][:top] or found
+
+
+def _joined(parts: list[list[Pronunciation]], top: int) -> list[Pronunciation]:
+    """The likeliest ways to say a word's parts in a row."""
+    found = parts[0] if parts else [Pronunciation((), 1.0)]
+    for part in parts[1:]:
+        # Sorted lazily, since `top` may be thousands.
+        rows = [map(_in_turn, repeat(first), part) for first in found]
+        best: dict[tuple[str, ...], Pronunciation] = {}
+        for both in merge(*rows, key=lambda both: -both.probability):
+            best.setdefault(both.phones, both)
+            if len(best) == top:
+                break
+        found = [*best.values()]
+    return found
+
+
+def _in_turn(first: Pronunciation, second: Pronunciation) -> Pronunciation:
+    return Pronunciation(first.phones + second.phones, first.probability * second.probability)
 
 
 def _entries(dictionary: Dictionary, split: str) -> tuple[Batch, Batch]:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wfst_phon.core.arrays import ranges
-from wfst_phon.core.symbols import SymbolTable
+from wfst_phon.core.symbols import SymbolTable, nfc
 from wfst_phon.formats.syllables import BOUNDARY
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
+from wfst_phon.syllables.compounds import Compounds, compounds
 from wfst_phon.syllables.phones import Phones, Role
 
 EDGE, CONSONANT, NUCLEUS = range(3)  # a word's edge, and the classes of unseen phones
@@ -33,6 +34,12 @@ class States(NamedTuple):
     failure: Any = -1
 
 
+class Reading(NamedTuple):
+    stand_in: str  # a symbol that the machine treats as it should treat this one
+    mark: Role | None  # its role, if it is a mark that the machine should not be shown
+    is_nucleus: bool
+
+
 class Alphabet:
     def __init__(self, phones: Phones, classes: Mapping[str, int], by_role: bool = False) -> None:
         """With `by_role`, every symbol is classed by `role_class`, whether it is listed or not."""
@@ -43,6 +50,7 @@ class Alphabet:
         self.is_nucleus[[NUCLEUS, *(c for s, c in classes.items() if phones.is_nucleus(s))]] = True
         self.nuclei = np.flatnonzero(self.is_nucleus)
         self.consonants = np.flatnonzero(~self.is_nucleus)[CONSONANT:]
+        self._compounds: dict[str, Compounds] = {}
 
     @classmethod
     def of(cls, phones: Phones, symbols: Iterable[str], vowels: bool = True) -> "Alphabet":
@@ -82,11 +90,22 @@ class Alphabet:
         """By a batch's ids."""
         return np.array([EDGE, *map(self.class_of, forms[1:])])
 
-    def stand_in(self, symbol: str) -> str:
-        """A symbol that the machine knows, and treats as it should treat this one."""
-        return (
-            symbol if symbol in self.classes else self._members.get(self.class_of(symbol), symbol)
-        )
+    def reading(self, symbol: str) -> Reading:
+        form = nfc(symbol)
+        if form == BOUNDARY:
+            return Reading(form, None, False)
+        number = self.class_of(form)
+        if number == CONSONANT:
+            role = self.phones.role(form)
+            return Reading(form, role if role in (Role.STRESS, Role.TONE) else None, False)
+        stand_in = form if form in self.classes else self._members.get(number, form)
+        return Reading(stand_in, None, bool(self.is_nucleus[number]))
+
+    def compounds(self, split: str) -> Compounds:
+        """Its phones that `split` would cut apart."""
+        if split not in self._compounds:
+            self._compounds[split] = compounds(self.classes, split)
+        return self._compounds[split]
 
     @cached_property
     def _members(self) -> dict[int, str]:

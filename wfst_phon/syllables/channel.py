@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from wfst_phon.core.arrays import distinct, distinct_rows
-from wfst_phon.syllables.alphabet import CONSONANT, EDGE, Alphabet
+from wfst_phon.syllables.alphabet import EDGE, Alphabet
 from wfst_phon.syllables.tables import ANY, UNLISTED, Table, Tables, parents, with_prefixes
 from wfst_phon.syllables.words import FOLDS, Cluster, Splits, Words
 
@@ -97,8 +97,8 @@ class _Side:
         filled = np.bincount(self.own, counts * (self.cluster > 0), size)
         self.filled = (filled + 1) / (np.bincount(self.own, counts, size) + 2)
         self.stop = (filled.sum() + 1) / (seen.sum() + 2)
-        consonants = ~self.alphabet.is_nucleus & (np.arange(size) >= CONSONANT)
-        self.phones = -np.log((seen + 1) / (seen + 1)[consonants].sum() * (1 - self.stop))
+        shares = (seen + 1) / (seen + 1)[self.alphabet.consonants].sum()
+        self.phones = -np.log(shares * (1 - self.stop))
         self.spelling = np.exp(-spelt(self.clusters, self.phones))
         totals[0] = totals[np.argsort(-totals[1:], kind="stable")[_COMMON:] + 1] = 0
         self.common = totals * (1 - _SPELT) / (totals.sum() + 1)
@@ -111,7 +111,6 @@ class _Side:
         return -np.log(self._mixed(*_terms(sums, simple)))
 
     def table(self) -> Table:
-        (nuclei,) = np.nonzero(self.alphabet.is_nucleus)
         entries = [np.stack([self.own, self.other, self.cluster], axis=1)]
         shorter = parents(self.clusters)
         common = with_prefixes(self.clusters[n] for n in np.flatnonzero(self.common))
@@ -121,7 +120,9 @@ class _Side:
             entries.append(grown[distinct_rows(grown.T)[0]])
         pairs = np.concatenate(entries)
         alone = np.stack(np.broadcast_arrays(pairs[:, 0], ANY, pairs[:, 2]), axis=1)
-        last = [(nucleus, ANY, cluster) for nucleus in nuclei for cluster in everywhere]
+        last = [
+            (nucleus, ANY, cluster) for nucleus in self.alphabet.nuclei for cluster in everywhere
+        ]
         every = np.concatenate([pairs, alone, last])
         kinds = distinct_rows(every.T + 1)[0]
         counts = np.append(self.counts, np.zeros(len(every) - len(self.counts)))

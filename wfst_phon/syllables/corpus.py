@@ -9,13 +9,15 @@ from wfst_phon.core.arrays import offsets_of, take_rows
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.errors import Error, excerpt, log
 from wfst_phon.formats.syllables import BOUNDARY, Transcriptions, without_boundaries
+from wfst_phon.syllables.compounds import compounds, rejoined
 from wfst_phon.syllables.phones import Phones, Role
+from wfst_phon.syllables.results import Syllabifications
 
 MAX_SYMBOLS = 2000
 MAX_CLUSTER = 20
 _TOLERATED = 0.05  # the share of irregular syllables at which the table's nuclei are doubted
 
-TranscriptionsLike = Transcriptions | Batch | Iterable[Symbols]
+TranscriptionsLike = Transcriptions | Syllabifications | Batch | Iterable[Symbols]
 
 
 class Corpus(NamedTuple):
@@ -28,13 +30,17 @@ class Corpus(NamedTuple):
 def as_transcriptions(given: TranscriptionsLike, split: str = "space") -> Transcriptions:
     if isinstance(given, Transcriptions):
         return given
-    batch = Batch.of(given, split)
+    batch = given.symbols if isinstance(given, Syllabifications) else Batch.of(given, split)
     return Transcriptions(Batch.of([()] * len(batch)), batch, np.zeros(len(batch), np.bool_))
 
 
-def check_corpus(lines: Transcriptions, nuclei: frozenset[str] | None, labelled: bool) -> Corpus:
+def check_corpus(
+    lines: Transcriptions, nuclei: frozenset[str] | None, labelled: bool, split: str
+) -> Corpus:
     (rows,) = np.nonzero((lines.phones.lengths > 0) & ~lines.headings)
-    words, begins = without_boundaries(lines.phones.take(rows))
+    words = lines.phones.take(rows).compact()
+    phones = Phones.guess(words.forms, nuclei)
+    words, begins = without_boundaries(rejoined(words, compounds(phones.untied(), split)))
     words = words.compact()
     _check_symbols(lines, words)
     marked = bool(begins.any())
@@ -45,7 +51,6 @@ def check_corpus(lines: Transcriptions, nuclei: frozenset[str] | None, labelled:
     firsts = begins.copy()
     firsts[words.offsets[:-1][words.lengths > 0]] = True
     syllable = np.cumsum(firsts) - 1
-    phones = Phones.guess(words.forms[1:], nuclei)
     if nuclei is None:
         phones = _checked_nuclei(lines.source, phones, words, syllable if labelled else None)
 

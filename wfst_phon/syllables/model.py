@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from importlib.resources import as_file, files
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols
-from wfst_phon.core.checks import check_top
 from wfst_phon.core.model_file import Contents, Saved, nest, read_model, unnest
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
@@ -21,6 +21,7 @@ from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.stage import Stage
 from wfst_phon.syllables import training
 from wfst_phon.syllables.alphabet import CONSONANT, Alphabet
+from wfst_phon.syllables.compounds import compounds, rejoined
 from wfst_phon.syllables.corpus import TranscriptionsLike, as_transcriptions, check_corpus
 from wfst_phon.syllables.linear import Linear
 from wfst_phon.syllables.phones import Phones, Role
@@ -36,7 +37,7 @@ class Syllabifier(Stage, Saved):
 
     def __init__(self, alphabet: Alphabet, costs: Linear | Tables, facts: dict[str, Any]) -> None:
         self._alphabet, self._costs, self._facts = alphabet, costs, facts
-        self._read = lru_cache(1 << 16)(self._reading)
+        self._read = lru_cache(1 << 16)(alphabet.reading)
 
     @classmethod
     def train(
@@ -47,7 +48,7 @@ class Syllabifier(Stage, Saved):
         unsupervised: bool = False,
         nuclei: Symbols | None = None,
         onsets: Iterable[Symbols] | None = None,
-        weights: Sequence[float] | None = None,
+        interpolation: Sequence[float] | None = None,
         iterations: int | None = None,
         split: str = "space",
     ) -> "Syllabifier":
@@ -58,11 +59,16 @@ class Syllabifier(Stage, Saved):
                 default is linear, or anchored if `unsupervised`, or legality given `onsets`.
             nuclei: overrides those of ARPAbet, IPA and SAMPA.
             onsets: what legality permits, in place of the clusters that begin `words`.
-            weights: the channel's three; by default they are fitted on held-out words.
+            interpolation: the channel's three weights; by default, fitted on held-out words.
+            iterations: steps of EM, or passes over the data.
         """
-        settings = training.Settings(method, unsupervised, onsets is not None, weights, iterations)
-        corpus = check_corpus(as_transcriptions(words, split), _set(nuclei), settings.labelled)
-        return cls(*training.train(corpus, settings, _clusters(onsets, split)))
+        settings = training.Settings(
+            method, unsupervised, onsets is not None, interpolation, iterations
+        )
+        corpus = check_corpus(
+            as_transcriptions(words, split), _set(nuclei), settings.labelled, split
+        )
+        return cls(*training.train(corpus, settings, _clusters(onsets, corpus.phones, split)))
 
     @classmethod
     def by_rule(
@@ -76,7 +82,7 @@ class Syllabifier(Stage, Saved):
     ) -> "Syllabifier":
         """One that needs no data: sonority, kahn, maximal-onset, or legality with `onsets`."""
         phones = Phones(notation, _set(nuclei))
-        return cls(*training.by_rule(method, phones, (), _clusters(onsets, split)))
+        return cls(*training.by_rule(method, phones, (), _clusters(onsets, phones, split)))
 
     @classmethod
     @cache
@@ -94,77 +100,108 @@ class Syllabifier(Stage, Saved):
         notation: str | None = None,
         nuclei: Symbols | None = None,
         onsets: Iterable[Symbols] | None = None,
+        split: str = "space",
     ) -> "Syllabifier":
         """For their notation: unless told otherwise, `english` for ARPAbet and else sonority."""
         notation = notation or Phones.guess(symbols).notation
         if notation == "arpabet" and method is nuclei is onsets is None:
             return cls.english()
         method = method or ("sonority" if onsets is None else "legality")
-        return cls.by_rule(method, notation, nuclei=nuclei, onsets=onsets)
+        return cls.by_rule(method, notation, nuclei=nuclei, onsets=onsets, split=split)
 
-    def syllabify(self, phones: Symbols, **options: Any) -> Syllabification:
-        return self.syllabify_many([phones], **options)[0]
-
-    def syllabify_top(self, phones: Symbols, top: int, **options: Any) -> list[Syllabification]:
-        return list(self.syllabify_many([phones], top=top, **options))
+    def syllabify(
+        self, phones: Symbols, *, split: str = "space", engine: str = "native"
+    ) -> Syllabification:
+        """The best syllables. Boundaries in the input are replaced."""
+        symbols = tuple(phones.split()) if isinstance(phones, str) else tuple(Batch.of([phones])[0])
+        if split == "space" and symbols and BOUNDARY not in symbols:
+            read, marks, nuclei = zip(*map(self._read, symbols), strict=True)
+            if not any(marks):  # the usual case needs no batch
+                found, cost = self.decode(read, engine=engine)
+                if read != symbols:
+                    own = iter(symbols)
+                    found = tuple(symbol if symbol == BOUNDARY else next(own) for symbol in found)
+                return Syllabification(found, cost, frozenset(compress(symbols, nuclei)))
+        return self.syllabify_many([phones], split=split, engine=engine)[0]
 
     def syllabify_many(
         self,
         words: Iterable[Symbols] | Batch,
         *,
-        top: int = 1,
         split: str = "space",
         engine: str = "native",
         jobs: Jobs = None,
     ) -> Syllabifications:
-        """The `top` best for each word, in order. Boundaries in the input are replaced."""
-        given = Batch.of(words, split)
+        """`syllabify` for each word, in order."""
+        given, read, marks = self._prepare(words, split)
+        best = self.decode_many(read, engine=engine, jobs=jobs)
+        unchanged = read.forms == given.spellings and not any(marks)
+        found = best.outputs if unchanged else _carried_over(best.outputs, given, marks)
+        return self._results(found, best.costs)
+
+    def syllabify_top(
+        self, phones: Symbols, top: int, *, split: str = "space", engine: str = "native"
+    ) -> list[Syllabification]:
+        """The `top` best ways to cut a word, the cheapest first."""
+        return self.syllabify_top_many([phones], top, split=split, engine=engine)[0]
+
+    def syllabify_top_many(
+        self,
+        words: Iterable[Symbols] | Batch,
+        top: int,
+        *,
+        split: str = "space",
+        engine: str = "native",
+        jobs: Jobs = None,
+    ) -> list[list[Syllabification]]:
+        """`syllabify_top` for each word, in order."""
+        given, read, marks = self._prepare(words, split)
+        ranked = self.decode_top_many(read, top, engine=engine, jobs=jobs)
+        rows = np.repeat(np.arange(len(given)), [*map(len, ranked)])
+        paths = Batch.of([path.output for paths in ranked for path in paths])
+        costs = np.array([path.cost for paths in ranked for path in paths])
+        found = iter(self._results(_carried_over(paths, given.take(rows), marks), costs))
+        return [[*islice(found, len(paths))] for paths in ranked]
+
+    def is_nucleus(self, symbol: str) -> bool:
+        """Whether the symbol gets a syllable of its own."""
+        return self._read(symbol).is_nucleus
+
+    def knows(self, symbol: str) -> bool:
+        """Whether the model or its notation has the symbol. Any other is read as a consonant."""
+        alphabet, form = self._alphabet, nfc(symbol)
+        if form == BOUNDARY or form in alphabet.classes or alphabet.class_of(form) != CONSONANT:
+            return True
+        return alphabet.phones.role(form) != Role.UNKNOWN
+
+    def _prepare(
+        self, words: Iterable[Symbols] | Batch, split: str
+    ) -> tuple[Batch, Batch, list[Role | None]]:
+        """The words' phones, what the machine reads for them, and the marks among their symbols."""
+        given = rejoined(Batch.of(words, split), self._alphabet.compounds(split))
         if BOUNDARY in given.forms:
             given = without_boundaries(given)[0]
-        stand_ins, marks = zip(("", None), *map(self._read, given.forms[1:]), strict=True)
-        read = replace(given, forms=list(stand_ins))
+        readings = [*map(self._read, given.forms[1:])]
+        marks = [None, *(reading.mark for reading in readings)]
+        read = replace(given, forms=["", *(reading.stand_in for reading in readings)])
         if any(marks):
             kept = np.array([mark is None for mark in marks])[given.ids]
             read = read.with_ids(read.ids[kept], offsets_of(kept)[read.offsets])
-        if check_top(top) == 1:
-            best = self.decode_many(read, engine=engine, jobs=jobs)
-            found, costs, rows = best.outputs, best.costs, np.arange(len(given))
-        else:
-            ranked = self.decode_top_many(read, top, engine=engine, jobs=jobs)
-            found = Batch.of([path.output for paths in ranked for path in paths])
-            costs = np.array([path.cost for paths in ranked for path in paths])
-            rows = np.repeat(np.arange(len(given)), [*map(len, ranked)])
-        if top > 1 or any(marks) or list(stand_ins) != given.forms:
-            found = _carried_over(without_boundaries(found)[1], given.take(rows), marks)
-        return Syllabifications(found, costs, rows, self.is_nucleus)
+        return given, read, marks
 
-    def _reading(self, symbol: str) -> tuple[str, Role | None]:
-        """What the machine reads for a symbol; and its role, if it is a mark to be passed over."""
-        if symbol != BOUNDARY and self._alphabet.class_of(symbol) == CONSONANT:
-            role = self._alphabet.phones.role(symbol)
-            return symbol, role if role in (Role.STRESS, Role.TONE) else None
-        return symbol if symbol == BOUNDARY else self._alphabet.stand_in(symbol), None
-
-    def is_nucleus(self, symbol: str) -> bool:
-        return bool(self._alphabet.is_nucleus[self._alphabet.class_of(nfc(symbol))])
-
-    def is_strange(self, symbol: str) -> bool:
-        """Whether neither the model nor its notation knows a symbol, which is then a consonant."""
-        alphabet = self._alphabet
-        if symbol == BOUNDARY or symbol in alphabet.classes:
-            return False
-        return (
-            alphabet.class_of(symbol) == CONSONANT and alphabet.phones.role(symbol) == Role.UNKNOWN
-        )
+    def _results(self, symbols: Batch, costs: np.ndarray) -> Syllabifications:
+        nuclei = compress(symbols.spellings[1:], map(self.is_nucleus, symbols.forms[1:]))
+        return Syllabifications(symbols, costs, frozenset(nuclei))
 
     def to_arrays(self, *, arc_type: str = "standard") -> FstArrays:
+        """As one machine, with failure arcs."""
         costs, alphabet = self._costs, self._alphabet
         arrays = costs.compile(alphabet) if isinstance(costs, Linear) else whole(costs, alphabet)
         return replace(arrays, arcs=arrays.arcs.astype(arc_dtype(arc_type)), arc_type=arc_type)
 
     @cached_property
     def decoder(self) -> Decoder:
-        """By itself, the channel is searched as two machines, which is ten times as fast."""
+        """By itself, the channel is searched as two machines, which is several times as fast."""
         if isinstance(self._costs, Tables) and self._costs.initial:
             return Decoder([*map(Machine, factors(self._costs, self._alphabet))])
         return Decoder(self.machines())
@@ -203,15 +240,19 @@ def _set(nuclei: Symbols | None) -> frozenset[str] | None:
     return None if nuclei is None else frozenset(Batch.of([nuclei]).forms[1:])
 
 
-def _clusters(onsets: Iterable[Symbols] | None, split: str) -> list[list[str]] | None:
-    return None if onsets is None else list(Batch.of(onsets, split).normalized())
+def _clusters(
+    onsets: Iterable[Symbols] | None, phones: Phones, split: str
+) -> list[list[str]] | None:
+    if onsets is None:
+        return None
+    return [*rejoined(Batch.of(onsets, split), compounds(phones.untied(), split)).normalized()]
 
 
-def _carried_over(found: np.ndarray, words: Batch, marks: Sequence[Role | None]) -> Batch:
+def _carried_over(found: Batch, words: Batch, marks: Sequence[Role | None]) -> Batch:
     """Puts boundaries into the user's own words. One goes after a tone, and before a stress."""
     kept = np.array([mark is None for mark in marks])[words.ids]
     leads = np.array([mark == Role.STRESS for mark in marks])[words.ids]
     others = np.maximum.accumulate(np.where(leads, 0, np.arange(1, len(leads) + 1)))
     begins = np.zeros(len(kept), np.bool_)
-    begins[others[np.flatnonzero(kept)[found] - 1]] = True
+    begins[others[np.flatnonzero(kept)[without_boundaries(found)[1]] - 1]] = True
     return with_boundaries(words, begins)

@@ -13,6 +13,12 @@ from wfst_phon.phonetics.notations import mapping, resource, split_stress, to_ip
 
 _STRESS_MARKS = "ˈˌ'\"%"  # the last three are SAMPA's
 _SOUND = str.maketrans({"r": "ɹ", "ʧ": "tʃ", "ʤ": "dʒ"} | dict.fromkeys("ˈˌ\u0361"))
+# Affricates and diphthongs so seldom meant as two phones that they need no tie bar.
+_UNTIED = {
+    "ipa": ("tʃ dʒ", "aɪ eɪ ɔɪ ɔʏ aʊ oʊ əʊ"),
+    "sampa": ("tS dZ", "aI eI OI OY aU oU @U"),
+    "arpabet": ("", ""),
+}
 
 
 class Role(IntEnum):
@@ -105,7 +111,13 @@ class Phones:
             letters = [symbol for symbol in signs if self.table.get(symbol)]
         endings = {"ipa": "ː", "sampa": ":", "arpabet": "012"}[self.notation]
         vowels = [symbol for symbol in letters if self.is_nucleus(symbol) and symbol.isalpha()]
-        return [*letters, *(v + end for v in vowels for end in endings), *sorted(self.nuclei or ())]
+        long = [vowel + end for vowel in vowels for end in endings]
+        return [*letters, *long, *self.untied()]
+
+    def untied(self) -> list[str]:
+        """The phones that unspaced text may write as several letters, with no tie bar."""
+        affricates, diphthongs = (text.split() for text in _UNTIED[self.notation])
+        return [*affricates, *(diphthongs if self.nuclei is None else sorted(self.nuclei))]
 
 
 def _bare(symbol: str) -> str:

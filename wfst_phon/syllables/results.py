@@ -1,9 +1,8 @@
 """What a syllabifier returns."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import groupby, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,20 +21,24 @@ class Syllable(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Syllabification:
+    """Prints as the command does."""
+
     symbols: tuple[str, ...]  # the phones as they were given, with "." between syllables
     cost: float
     _nuclei: frozenset[str] = field(compare=False)
 
     @property
     def syllables(self) -> list[Syllable]:
-        runs = (tuple(run) for dot, run in groupby(self.symbols, BOUNDARY.__eq__) if not dot)
-        return [self._parts(run) for run in runs]
-
-    def _parts(self, phones: tuple[str, ...]) -> Syllable:
-        for at, phone in enumerate(phones):
-            if phone in self._nuclei:
-                return Syllable(phones[:at], phone, phones[at + 1 :])
-        return Syllable(phones, None, ())
+        found, start, at, symbols = [], 0, None, self.symbols
+        for end, symbol in enumerate((*symbols, BOUNDARY) if symbols else ()):
+            if symbol in self._nuclei:
+                at = end
+            elif symbol == BOUNDARY:
+                if at is None:
+                    return [Syllable(symbols, None, ())]
+                found.append(Syllable(symbols[start:at], symbols[at], symbols[at + 1 : end]))
+                start = end + 1
+        return found
 
     def __str__(self) -> str:
         return " ".join(self.symbols)
@@ -50,13 +53,7 @@ class Syllabifications(Sequence[Syllabification]):
 
     symbols: Batch
     costs: np.ndarray
-    rows: np.ndarray  # the input that each one answers
-    is_nucleus: Callable[[str], bool]
-
-    @cached_property
-    def _nuclei(self) -> frozenset[str]:
-        named = zip(self.symbols.spellings[1:], self.symbols.forms[1:], strict=True)
-        return frozenset(spelling for spelling, form in named if self.is_nucleus(form))
+    _nuclei: frozenset[str]
 
     def __len__(self) -> int:
         return len(self.costs)

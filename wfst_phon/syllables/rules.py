@@ -20,7 +20,7 @@ _ENGLISH_ONSETS = """
     T W, D W, K W, G W, TH W, S W, HH W, P Y, B Y, K Y, G Y, F Y, V Y, M Y, HH Y,
     S P, S T, S K, S F, S M, S N, S P R, S T R, S K R, S P L, S K L, S K W, S P Y, S K Y, S M Y
 """
-_AFFRICATES = {"ipa": ["t͡ʃ", "d͡ʒ"], "sampa": ["tS", "dZ"], "arpabet": []}
+_TIED = ["t͡ʃ", "d͡ʒ"]
 
 
 def longest_onset(alphabet: Alphabet, permitted: Iterable[Cluster] | None) -> Tables:
@@ -38,7 +38,9 @@ def initial_clusters(words: Words) -> list[Cluster]:
 def kahn_onsets(phones: Phones, symbols: Iterable[str]) -> list[list[str]]:
     """In every spelling that the notation, or `symbols`, has for their consonants."""
     spellings: dict[str, list[str]] = {}
-    for symbol in dict.fromkeys([*phones.inventory(), *symbols, *_AFFRICATES[phones.notation]]):
+    for symbol in dict.fromkeys(
+        [*phones.inventory(), *symbols, *_TIED * (phones.notation == "ipa")]
+    ):
         if not phones.is_nucleus(symbol):
             spellings.setdefault(phones.sound(symbol), []).append(symbol)
     sound = Phones("arpabet").sound

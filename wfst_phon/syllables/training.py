@@ -29,7 +29,7 @@ class Settings:
     method: str | None = None
     unsupervised: bool = False
     onsets: bool = False  # whether the user lists them
-    weights: Sequence[float] | None = None
+    interpolation: Sequence[float] | None = None
     iterations: int | None = None
 
     def __post_init__(self) -> None:
@@ -42,14 +42,13 @@ class Settings:
         if self.onsets and self.method != "legality":
             raise Error("a list of onsets is for the legality method")
         self.labelled = self.method in ("linear", "channel") and not self.unsupervised
-        if self.weights is not None:
+        if self.interpolation is not None:
             if self.method != "channel":
-                raise Error("weights are for the channel method")
-            weights = self.weights = [*self.weights]
-            if not (len(weights) == 3 and min(weights) >= 0 < weights[2]) or not (
-                abs(sum(weights) - 1) < 1e-6
-            ):
-                raise Error("expected three weights that sum to 1, the last above 0")
+                raise Error("interpolation is for the channel method")
+            weights = self.interpolation = [*self.interpolation]
+            are_shares = min(weights, default=0) >= 0 and abs(sum(weights) - 1) < 1e-6
+            if not (are_shares and len(weights) == 3 and weights[2] > 0):
+                raise Error("interpolation takes three weights that sum to 1, the last above 0")
         if self.iterations is not None and not 1 <= self.iterations <= MAX_ITERATIONS:
             raise Error(f"iterations must be from 1 to {MAX_ITERATIONS}, not {self.iterations}")
 
@@ -71,7 +70,7 @@ def train(corpus: Corpus, settings: Settings, onsets: list[list[str]] | None) ->
     if alphabet.is_nucleus.sum() > MAX_CHANNEL_NUCLEI:
         raise Error(f"the channel allows {MAX_CHANNEL_NUCLEI} nuclei; use the default method")
     iterations = 1 if settings.labelled else settings.iterations or 20
-    tables, more = train_channel(words, settings.weights, iterations)
+    tables, more = train_channel(words, settings.interpolation, iterations)
     return alphabet, tables, facts | more
 
 

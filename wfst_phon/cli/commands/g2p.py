@@ -1,11 +1,14 @@
 """The commands that learn to pronounce words, pronounce them, and score the result."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wfst_phon.cli import options
 from wfst_phon.cli.commands.lexicon import open_lexicon
+
+if TYPE_CHECKING:
+    from wfst_phon.core.parallel import Jobs
 
 
 def _entries(path: str, form: str, split: str) -> Any:
@@ -71,7 +74,7 @@ def train_g2p(sources: list[str], output: str, lexicon_format: str, split: str, 
 @options.model("A model from `train g2p`.", required=True)
 @options.top("Print `word<TAB>phones<TAB>probability` for the K likeliest pronunciations.")
 @options.lexicon("Look words up in this dictionary first.")
-@click.option("--strict", is_flag=True, help="Fail at a letter that training did not show.")
+@click.option("--strict", is_flag=True, help="Fail at a character that training did not show.")
 @click.option(
     "--beam",
     type=options.Number(0),
@@ -98,7 +101,7 @@ def pronounce(
     split: str,
     form: str,
     engine: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
 ) -> None:
     """Print `word<TAB>phones` for each line's word.
@@ -108,14 +111,12 @@ def pronounce(
       echo stamp | wfst-phon pronounce -m g2p.wfst --top 3
     """
     from wfst_phon.cli.streaming import Text, json_lines, stream, text_lines
-    from wfst_phon.core.batch import Batch
     from wfst_phon.core.errors import log
     from wfst_phon.core.files import check_output
     from wfst_phon.core.splitting import column_modes
     from wfst_phon.formats.lexiconp import lexiconp_text
     from wfst_phon.formats.text import Block, read_blocks
-    from wfst_phon.formats.writer import format_rows
-    from wfst_phon.g2p.model import MAX_WORD, Unseen
+    from wfst_phon.g2p.spelling import MAX_WORD, Unseen
     from wfst_phon.loading import load
 
     check_output(output, [source, model, lexicon])
@@ -143,9 +144,8 @@ def pronounce(
                 log.warning(str(block.error(unseen.row, str(unseen))))
 
         if top is None and form == "tsv":
-            spelt = Batch.whole(words)
-            phones = pronouncer.pronounce_many(words, report=report, **how)
-            return len(words), format_rows([spelt, phones], None, spelt.lengths == 0)
+            said = zip(words, pronouncer.pronounce_many(words, report=report, **how), strict=True)
+            return len(words), text_lines(w and f"{w}\t{' '.join(phones)}" for w, phones in said)
         ranked = pronouncer.pronounce_top_many(words, top or 1, report=report, **how)
         found = [(row, word, p) for row, word in enumerate(words) if word for p in ranked[row]]
         if form == "lexiconp":
@@ -159,7 +159,8 @@ def pronounce(
             )
         return len(words), text_lines(f"{word}\t{p}\t{p.probability:.4g}" for _, word, p in found)
 
-    answer(Block("\n", source, 1))  # builds the search's tables once, before threads share them
+    # Builds the search's tables once, before threads share them.
+    answer(Block(f"{min(pronouncer.letters)}\n", source, 1))
     stream(answer, read_blocks(source, 1 << 14), output, jobs)
 
 

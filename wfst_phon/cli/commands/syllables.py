@@ -8,6 +8,7 @@ import click
 from wfst_phon.cli import options
 
 if TYPE_CHECKING:
+    from wfst_phon.core.parallel import Jobs
     from wfst_phon.formats.text import Block
 
 _RULES = ["maximal-onset", "legality", "kahn", "sonority"]
@@ -39,11 +40,11 @@ def _read_lists(nuclei: str | None, onsets: str | None, split: str) -> dict[str,
 @click.option("--unsupervised", is_flag=True, help="Learn from the phones alone, by EM.")
 @_lists
 @click.option(
-    "--weights",
+    "--interpolation",
     type=options.Number(0, 1),
     nargs=3,
     metavar="A1 A2 A3",
-    help="The channel's interpolation. Default: fitted on held-out words.",
+    help="The channel's weights. Default: fitted on held-out words.",
 )
 @click.option("--iterations", type=int, metavar="N", help="Steps of EM, or passes over the data.")
 @options.split(1)
@@ -72,7 +73,8 @@ def train_syllables(
         raise click.UsageError(str(error)) from None
     check_output(output, [*sources, nuclei, onsets])
     lists = _read_lists(nuclei, onsets, split)
-    Syllabifier.train(read_transcriptions(*sources, split=split), **settings, **lists).save(output)
+    words = read_transcriptions(*sources, split=split)
+    Syllabifier.train(words, split=split, **settings, **lists).save(output)
 
 
 @click.command()
@@ -96,7 +98,7 @@ def syllabify(
     split: str,
     form: str,
     engine: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
     **rule: Any,
 ) -> None:
@@ -114,7 +116,7 @@ def syllabify(
     if rule["method"] and (rule["method"] == "legality") != (rule["onsets"] is not None):
         raise click.UsageError("--method legality and --onsets go together")
     from wfst_phon.cli.streaming import Text, stream
-    from wfst_phon.cli.syllable_text import Doubts, syllable_text
+    from wfst_phon.cli.syllable_text import Doubts, best_text, ranked_text
     from wfst_phon.core.files import check_output, display_name
     from wfst_phon.formats.syllables import parse_block, transcription_blocks
     from wfst_phon.formats.text import BLOCK_CHARACTERS, promptly
@@ -126,16 +128,21 @@ def syllabify(
     if model is None:
         rule |= _read_lists(rule["nuclei"], rule["onsets"], split)
         symbols, blocks = (set(), blocks) if rule["notation"] else _first_symbols(blocks, split)
-        syllabifier = Syllabifier.for_symbols(symbols, **rule)
+        syllabifier = Syllabifier.for_symbols(symbols, split=split, **rule)
     else:
         syllabifier = load(model, "syllables")
     doubts = Doubts(syllabifier)
 
     def answer(block: "Block") -> tuple[int, Text, object]:
         lines = parse_block(block, split)
-        note = doubts.note(lines)
-        found = syllabifier.syllabify_many(lines.phones, top=top or 1, engine=engine, jobs=1)
-        return len(lines), syllable_text(lines, found, form, top is not None), note
+        how: dict[str, Any] = {"split": split, "engine": engine, "jobs": 1}
+        if top is None:
+            text = best_text(lines, syllabifier.syllabify_many(lines.phones, **how), form)
+        else:
+            text = ranked_text(
+                lines, syllabifier.syllabify_top_many(lines.phones, top, **how), form
+            )
+        return len(lines), text, doubts.note(lines)
 
     doubts.tell(display_name(source), stream(answer, blocks, output, jobs))
 

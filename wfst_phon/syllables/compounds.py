@@ -1,0 +1,50 @@
+"""Putting back together the phones that cutting unspaced text takes apart, as `aɪ` and `tʃ`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from wfst_phon.core.arrays import distinct_rows, offsets_of
+from wfst_phon.core.batch import Batch
+
+Compounds = list[list[str]]  # each phone's pieces, the longest phone first
+
+
+def compounds(phones: Iterable[str], split: str) -> Compounds:
+    if split == "space":
+        return []
+    cut = Batch.of(phones, split).normalized()
+    return sorted((pieces for pieces in cut if len(pieces) > 1), key=len, reverse=True)
+
+
+def rejoined(words: Batch, known: Compounds) -> Batch:
+    """Each run of symbols that spells a compound becomes one symbol."""
+    present = {*words.forms}
+    for pieces in filter(present.issuperset, known):
+        words = _joined(words, pieces)
+    return words
+
+
+def _joined(words: Batch, pieces: list[str]) -> Batch:
+    size, forms = len(pieces), np.array(words.forms, object)
+    (starts,) = np.nonzero((forms == pieces[0])[words.ids])
+    starts = starts[starts + size <= words.offsets[np.searchsorted(words.offsets, starts, "right")]]
+    for step, piece in enumerate(pieces[1:], 1):
+        starts = starts[(forms == piece)[words.ids[starts + step]]]
+    apart = [-size]  # in `aaa`, only the first two make `aa`
+    for start in starts.tolist():
+        if start >= apart[-1] + size:
+            apart.append(start)
+    if len(apart) == 1:
+        return words
+    places = np.array(apart[1:])[:, None] + np.arange(size)
+    examples, which = distinct_rows(words.ids[places].T)
+    spellings = ["".join(words.spellings[n] for n in row) for row in words.ids[places[examples]]]
+    ids, kept = words.ids.copy(), np.ones(len(words.ids), np.bool_)
+    ids[places[:, 0]], kept[places[:, 1:]] = len(forms) + which, False
+    return Batch(
+        words.spellings + spellings,
+        words.forms + ["".join(pieces)] * len(spellings),
+        ids[kept],
+        offsets_of(kept)[words.offsets],
+    )
