@@ -26,11 +26,14 @@ _HOMES = {
     "Pairs": "core.pairs",
     "Pipeline": "fst.pipeline",
     "Pronouncer": "g2p.model",
+    "Pronunciation": "g2p.model",
     "Punctuator": "restore.punctuation",
     "RankedAlignments": "edit.alignment",
     "Recognizer": "recognition.model",
     "Segment": "formats.tiers",
+    "Syllabification": "syllables.results",
     "Syllabifier": "syllables.model",
+    "Syllable": "syllables.results",
     "Tier": "formats.tiers",
     "TimedAlignment": "timed.alignment",
     "Truecaser": "restore.truecase",
@@ -45,6 +48,7 @@ _HOMES = {
     "read_features": "phonetics.features",
     "read_pairs": "formats.pairs",
     "read_tier": "formats.labels",
+    "read_transcriptions": "formats.syllables",
     "score_acquisition": "acquisition.evaluation",
     "score_alignments": "edit.evaluation",
     "score_case": "restore.evaluation",
@@ -76,6 +80,7 @@ if TYPE_CHECKING:
     from wfst_phon.formats.labels import read_tier as read_tier
     from wfst_phon.formats.lexiconp import write_lexiconp as write_lexiconp
     from wfst_phon.formats.pairs import read_pairs as read_pairs
+    from wfst_phon.formats.syllables import read_transcriptions as read_transcriptions
     from wfst_phon.formats.tiers import Segment as Segment
     from wfst_phon.formats.tiers import Tier as Tier
     from wfst_phon.fst.arrays import FstArrays as FstArrays
@@ -84,6 +89,7 @@ if TYPE_CHECKING:
     from wfst_phon.fst.pipeline import Pipeline as Pipeline
     from wfst_phon.g2p.evaluation import score_pronunciations as score_pronunciations
     from wfst_phon.g2p.model import Pronouncer as Pronouncer
+    from wfst_phon.g2p.model import Pronunciation as Pronunciation
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
     from wfst_phon.ngram.model import NgramModel as NgramModel
@@ -99,6 +105,8 @@ if TYPE_CHECKING:
     from wfst_phon.restore.truecase import Truecaser as Truecaser
     from wfst_phon.syllables.evaluation import score_syllables as score_syllables
     from wfst_phon.syllables.model import Syllabifier as Syllabifier
+    from wfst_phon.syllables.results import Syllabification as Syllabification
+    from wfst_phon.syllables.results import Syllable as Syllable
     from wfst_phon.timed.alignment import TimedAlignment as TimedAlignment
     from wfst_phon.timed.alignment import align_timed as align_timed
     from wfst_phon.timed.alignment import learn_timed_costs as learn_timed_costs
