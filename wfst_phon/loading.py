@@ -25,7 +25,6 @@ _KINDS = {
     "syllables": "syllables.model:Syllabifier",
     "truecase": "restore.truecase:Truecaser",
 }
-_OPENFST = ("binary", "archive", "text")
 
 
 def load(
@@ -48,7 +47,7 @@ def load(
         tokens, failure: for OpenFst files, as in `Machine.from_fst`.
     """
     found = file_kind(path)
-    if found not in _OPENFST and (key, tokens, failure) != (None, None, None):
+    if found not in ("binary", "text") and (key, tokens, failure) != (None, None, None):
         raise Error(f"{path}: only OpenFst files take the options key, tokens and failure")
     if found == "saved":
         return _saved(path, kinds)
@@ -66,7 +65,7 @@ def load(
 
 
 def file_kind(path: FilePath) -> str | None:
-    """Saved, arpa, or OpenFst's binary, archive or text; by the file's content, not its name."""
+    """Saved, arpa, or OpenFst's binary or text; by the file's content, not its name."""
     if path == "-" or (Path(path).exists() and not Path(path).is_file()):
         return None  # looking would use up a pipe
     with open_bytes(path) as stream:
@@ -78,7 +77,7 @@ def file_kind(path: FilePath) -> str | None:
 
     text = start.decode(errors="replace")
     kind = "arpa" if "\\data\\" in text else "text" if looks_like_text(text) else None
-    return {FST_START: "binary", FAR_START: "archive"}.get(start[:4], kind)
+    return "binary" if start.startswith((FST_START, FAR_START)) else kind
 
 
 def _class(path: FilePath, kind: str, kinds: tuple[str, ...]) -> Any:
@@ -115,13 +114,10 @@ def _machine(
     path: FilePath, found: str, key: str | None, tokens: str | None, failure: str | None
 ) -> Any:
     from wfst_phon.formats.fst_text import read_text
-    from wfst_phon.formats.openfst import read_archive, read_binary
+    from wfst_phon.formats.openfst import read_binary
     from wfst_phon.fst.machine import Machine
 
-    if found == "archive":
-        arrays = read_archive(path, key)
-    else:
-        arrays = read_binary(path) if found == "binary" else read_text(path)
+    arrays = read_text(path) if found == "text" else read_binary(path, key)
     try:
         return Machine(arrays, tokens).failing_on(failure)
     except Error as error:

@@ -15,6 +15,7 @@ from wfst_phon.core.files import FilePath, open_output
 FORMAT_VERSION = 1
 MODEL_START = b"PK\3\4"  # of any zip archive
 _MANIFEST = "manifest.json"
+_EMPTY_SIDE = 1 << 24
 
 
 Contents = tuple[dict[str, Any], dict[str, np.ndarray]]  # facts for the manifest, and arrays
@@ -88,30 +89,42 @@ def write_model(
                 np.save(member, array, allow_pickle=False)
 
 
-def read_model(path: FilePath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_model(path: FilePath) -> Contents:
     """Returns the manifest and the arrays. The model's own class checks what they hold."""
+    if str(path).endswith(".gz"):
+        raise Error(f"{path}: a model file is not read gzipped; unpack it with gunzip")
     with Path(path).open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                # Compressed members could unpack to any size, and we never write them.
-                if any(member.compress_type for member in archive.infolist()):
-                    raise ValueError
+                _check_members(archive.infolist(), archive.start_dir)
                 manifest = json.loads(archive.read(_MANIFEST))
-                newer = manifest["format_version"] > FORMAT_VERSION
-                arrays = {
-                    name.removesuffix(".npy"): np.lib.format.read_array(
-                        archive.open(name), allow_pickle=False
-                    )
-                    for name in archive.namelist()
-                    if name != _MANIFEST
-                }
+                if (version := manifest["format_version"]) <= FORMAT_VERSION:
+                    names = [name for name in archive.namelist() if name != _MANIFEST]
+                    return manifest, {n.removesuffix(".npy"): _array(archive, n) for n in names}
+        except MemoryError:
+            raise Error(f"{path}: the model is damaged, or too large for this machine") from None
         except Exception:  # damage surfaces as a dozen types from zipfile, json and numpy
             raise Error(
                 f"{path}: not a wfst-phon model, or a damaged one; `wfst-phon train` makes one"
             ) from None
-    if newer:
-        raise Error(
-            f"{path}: model format {manifest['format_version']} is newer than this release reads "
-            f"({FORMAT_VERSION}); upgrade wfst-phon"
-        )
-    return manifest, arrays
+    raise Error(
+        f"{path}: model format {version} is newer than this release reads ({FORMAT_VERSION}); "
+        "upgrade wfst-phon"
+    )
+
+
+def _check_members(members: list[zipfile.ZipInfo], size: int) -> None:
+    """Compressed or overlapping members could fill any memory, and a comment can hide others."""
+    if sum(m.file_size for m in members) > size or any(
+        m.compress_type or m.comment for m in members
+    ):
+        raise ValueError
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # Only reading to the end tests the checksum. An array of no bytes could claim any length.
+        if member.read(1) or max(array.shape, default=0) > array.nbytes + _EMPTY_SIDE:
+            raise ValueError
+    return array

@@ -16,7 +16,7 @@ from wfst_phon.formats.numbers import number
 from wfst_phon.formats.text import Table, read_blocks, read_lines
 from wfst_phon.fst.arrays import FstArrays, arc_dtype, checked_names
 
-_LINE = re.compile(r"\s*(\d+(\s+\S+)?|\d+\s+\d+(\s+\S+){1,3})?\s*", re.ASCII)
+_LINE = re.compile(r"\s*+(\d+(\s+\S+)?|\d+\s+\d+(\s+\S+){1,3})?\s*", re.ASCII)
 _EPSILONS = {"<eps>", "<epsilon>", "@0@", "@_EPSILON_SYMBOL_@"}
 
 
@@ -79,6 +79,8 @@ def read_text(path: FilePath) -> FstArrays:
     (used,), (rows,) = widths.nonzero(), np.nonzero(widths > 2)
     if not len(used):
         raise Error(f"{path} holds no machine")
+    if len(used) == len(rows):
+        raise Error(f"{path}: the machine has no final state; is the file cut short?")
     # An acceptor has one label to an arc, so four columns may be either kind of machine.
     last = column(rows, widths[rows] - 1)
     weighted = np.isfinite(weights[last]).all() and (whole[last] < 0).any()

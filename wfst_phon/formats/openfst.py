@@ -1,16 +1,16 @@
-"""OpenFst's binary files and archives. The layout follows its `vector-fst.h` and `const-fst.h`."""
+"""OpenFst's binary files and archives, as its `vector-fst.h`, `const-fst.h` and `sttable.h` say."""
 
 import struct
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from wfst_phon.core.errors import Error
+from wfst_phon.core.errors import Error, excerpt
 from wfst_phon.core.files import FilePath, open_bytes, open_output
 from wfst_phon.core.jit import kernel
 from wfst_phon.core.parallel import chunks
 from wfst_phon.fst.arrays import HEADER_END, MAGIC, FstArrays, arc_dtype, checked_names
-from wfst_phon.fst.backend import require_pynini
 
 FST_START, FAR_START = struct.pack("<i", MAGIC), struct.pack("<i", 2125656924)
 _TABLE_START = struct.pack("<i", 2125658996)
@@ -52,10 +52,14 @@ def _packed(record: np.dtype) -> np.dtype:
     return np.dtype([(name, record[name]) for name in record.names or ()])
 
 
-def read_binary(path: FilePath) -> FstArrays:
-    """We parse the file, because OpenFst trusts its sizes and can crash on a damaged one."""
+def read_binary(path: FilePath, key: str | None = None) -> FstArrays:
+    """A machine, or one entry of a FAR archive: its only one, if there is no `key`.
+
+    We parse the file, because OpenFst trusts its sizes and can crash on a damaged one.
+    """
+    data = _whole(path)
     try:
-        arrays = _parse(_Cursor(_whole(path)))
+        arrays = _parse(_entry(data, key) if data[:4] == FAR_START else _Cursor(data))
         arrays.check()
     except Error as error:
         raise Error(f"{path}: {error}") from None
@@ -64,19 +68,23 @@ def read_binary(path: FilePath) -> FstArrays:
     return arrays
 
 
-def read_archive(path: FilePath, key: str | None) -> FstArrays:
-    """One entry of a FAR file; its only one, if there is no `key`."""
-    pynini = require_pynini()
-    try:
-        entries = dict(pynini.Far(str(path)))
-    except (OSError, RuntimeError):
-        raise Error(f"{path}: a damaged or truncated OpenFst archive") from None
+def _entry(data: memoryview, key: str | None) -> "_Cursor":
+    """An archive ends with its number of entries, where each starts, and that number again."""
+    (count,) = struct.unpack("<q", data[-8:])
+    index = len(data) - 8 * (count + 2)
+    listed, *starts = _Cursor(data, max(index, 0)).take(f"<{count + 1}q")
+    if listed != count or index < 0 or min(starts, default=0) < 0:
+        raise ValueError
+    entries = {}
+    for start, end in pairwise([*starts, index]):
+        cursor = _Cursor(data[:end], start)
+        entries[cursor.text()] = cursor
     if key is None and len(entries) == 1:
         (key,) = entries
     if key not in entries:
-        keys = ", ".join(list(entries)[:8])
-        raise Error(f"{path}: choose one of its entries ({keys}) by adding ,key=NAME to the name")
-    return FstArrays.from_fst(entries[key])
+        keys = ", ".join(excerpt(name)[1:-1] for name in list(entries)[:8])
+        raise Error(f"choose one of its entries ({keys}) by adding ,key=NAME to the name")
+    return entries[key]
 
 
 def _whole(path: FilePath) -> memoryview:
@@ -88,8 +96,8 @@ def _whole(path: FilePath) -> memoryview:
 
 
 class _Cursor:
-    def __init__(self, data: memoryview) -> None:
-        self.data, self.at = data, len(FST_START)
+    def __init__(self, data: memoryview, at: int = 0) -> None:
+        self.data, self.at = data, at
 
     def take(self, layout: str) -> tuple:
         values = struct.unpack_from(layout, self.data, self.at)
@@ -99,6 +107,8 @@ class _Cursor:
     def text(self) -> str:
         start = self.at + 4
         self.at = start + int.from_bytes(self.data[self.at : start], "little")
+        if self.at > len(self.data):
+            raise ValueError
         return str(self.data[start : self.at], "utf-8")
 
     def table(self) -> dict[int, str]:
@@ -115,6 +125,8 @@ class _Cursor:
 
 
 def _parse(cursor: _Cursor) -> FstArrays:
+    if cursor.take("4s") != (FST_START,):
+        raise ValueError
     kind, arc_type = cursor.text(), cursor.text()
     version, flags, _, start, state_count, arc_count = cursor.take(HEADER_END.format)
     inputs, outputs = (cursor.table() if flags & bit else None for bit in (1, 2))
