@@ -12,7 +12,6 @@ from conftest import COMMAND
 from wfst_phon.core.errors import Error
 from wfst_phon.core.parallel import prompt_map
 from wfst_phon.formats import text
-from wfst_phon.formats.pairs import pair_blocks, parse_pairs
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
@@ -59,15 +58,6 @@ def test_pauses_may_fall_anywhere(dribble):
 
 def test_whole_file_readers_ignore_pauses(dribble):
     assert [block.text for block in text.read_blocks(dribble(b"a\n", b"b\n"))] == ["a\nb\n"]
-
-
-@pytest.mark.parametrize(
-    ("lines", "last"),
-    [([b"word\tphones\tcount\n", b"a\tb\t2\n"], ["b"]), ([b'a\t"b"\n', b'"a\tb\n'], ["b"])],
-)
-def test_spreadsheet_rows_wait_for_their_neighbours(dribble, lines, last):
-    (block,) = text.promptly(pair_blocks(dribble(*lines)))
-    assert parse_pairs(block, "space").pairs.w[-1] == last
 
 
 def test_an_endless_line_in_a_pipe_is_refused(dribble, monkeypatch):

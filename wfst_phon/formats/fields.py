@@ -15,5 +15,5 @@ def field_lines(path: FilePath, widths: range) -> list[str]:
     start = [line for block in blocks[:1] for line in block.text.split("\n", 50)[:50] if line]
     # Where spaces set the numbers apart, commas and bars belong to the numbers and the symbols.
     if 2 * sum(bool(_SPACED_NUMBER.search(line)) for line in start) <= len(start):
-        blocks = list(as_plain_columns(blocks, widths))
+        blocks = list(as_plain_columns(blocks, widths, titles=3))
     return [line for block in blocks for line in block.lines()]

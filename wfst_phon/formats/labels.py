@@ -17,7 +17,8 @@ UNITS = {"s": 1.0, "ms": 1e3, "100ns": 1e7}  # in a second
 _WHOLE_TIMES = {".lab": 1e7, ".rec": 1e7, ".phn": 16e3, ".wrd": 16e3}
 SUFFIXES = {*_WHOLE_TIMES, ".textgrid", ".par", ".ctm", ".txt", ".tsv", ".csv", ".phones", ".words"}
 
-_FULL_CONTEXT = re.compile(r"[^^]+\^[^-]+-([^+]+)\+[^=]+=\S*/A:\S+")
+_FULL_CONTEXT = re.compile(r"^[^^]+\^[^-]+-([^+]+)\+[^=]+=\S*/A:\S+")
+_CELL = re.compile(r"\S[^\t]*")
 _PARTITUR_ROW = re.compile(r"(\w{3}):\s+(\d+)\s+(\d+)\s+(.*)")
 _PARTITUR_TIERS = {"MAU", "SAP", "PHO", "WOR", "MAS", "TRN", "USP"}  # with a link to the words
 _PARTITUR_UNLINKED = {"IPA", "GES", "USH", "USM", "OCC", "SPD", "VAD"}
@@ -96,6 +97,8 @@ class _File:
         for n, row in cells:
             if len(row) < 2:
                 raise self._unexpected(n, "a label and two times")
+            if len(row) > 3 and not timed and len(_CELL.findall(self.lines[n - 1])) > 3:
+                raise self._unexpected(n, "only three columns (choose them with `cut -f`)")
             if not times_first:
                 rows.append((n, " ".join(row[:-2]), row[-2], row[-1]))
             elif self.suffix in (".lab", ".rec") and len(row) > 3 and is_number(row[3]):

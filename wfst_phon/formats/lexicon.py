@@ -14,13 +14,14 @@ from wfst_phon.formats.fst_text import looks_like_text
 from wfst_phon.formats.headings import is_header
 from wfst_phon.formats.numbers import ambiguity, is_number, number
 from wfst_phon.formats.spreadsheet import as_plain_columns
-from wfst_phon.formats.text import notice_unspaced, read_blocks
+from wfst_phon.formats.text import TITLE_LINES, notice_unspaced, read_blocks
 
 FORMATS = ("auto", "entries", "dictionary", "lexiconp")
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _COMMENT = re.compile(r"\s#\s")
 _COUNTED = re.compile(r"\S+ +\d+")  # a line of a frequency list
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.\s]\d{3})+")  # thousands, as some countries write them
 _SAMPLE = 20_000  # lines that settle the layout
 
 
@@ -38,13 +39,18 @@ def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> Le
     source = display_name(path)
     blocks = read_blocks(path)
     if form != "entries":
-        blocks = as_plain_columns(blocks, range(2, 7))
+        blocks = as_plain_columns(blocks, range(2, 7), titles=3)
     texts = [line.strip(" ") for block in blocks for line in block.lines()]
     lines = [n for n, text in enumerate(texts, 1) if text.strip() and not text.startswith(";;;")]
     texts = [texts[n - 1] for n in lines]
-    if len(texts) > 1 and is_header([cell.strip() for cell in texts[0].split("\t")]):
-        log.warning(f"{source}, line {lines[0]}: skipping a header row")
-        del lines[0], texts[0]
+    for row, text in enumerate(texts[:TITLE_LINES]):
+        if is_header([cell.strip() for cell in text.split("\t")]):
+            above = ", and the title above it" * (row > 0)
+            log.warning(f"{source}, line {lines[row]}: skipping a header row{above}")
+            del lines[: row + 1], texts[: row + 1]
+            break
+        if "\t" in text.strip():
+            break
     if not texts:
         raise Error(f"{source} holds no entries")
     if form == "auto" and looks_like_text("\n".join(texts[:50])):
@@ -146,7 +152,11 @@ class _Rows:
 
     def cut_trailing_numbers(self, form: str) -> None:
         """A last column may hold counts or probabilities."""
-        if form == "auto" and all(self.words) and all(map(is_number, self.texts)):
+        sample = self.texts[:: len(self.texts) // 500 + 1]
+        numeric = np.mean([is_number(text) or bool(_GROUPED.fullmatch(text)) for text in sample])
+        if form == "auto" and any(self.words) and numeric > 0.8:
+            for row in [row for row, word in enumerate(self.words) if not word][:1]:
+                raise self.error(row, "expected an entry, a tab and its frequency")
             self.words, self.texts, self.numbers = [""] * len(self.words), self.words, self.texts
         elif any("\t" in text for text in self.texts):
             cells = [text.partition("\t") for text in self.texts]
@@ -180,6 +190,13 @@ class _Rows:
             found = self.numbers[row]
             wrong = f"expected a probability or a count, not {excerpt(found)}"
             raise self.error(row, ambiguity(found) or wrong)
+        dotted = [row for row, text in enumerate(self.numbers) if not text.isdecimal()]
+        if 0 < len(dotted) < len(values) and all(
+            _GROUPED.fullmatch(self.numbers[n]) for n in dotted
+        ):
+            found = self.numbers[dotted[0]]
+            remedy = f"write it as {found.replace('.', '')} or {found}0"
+            raise self.error(dotted[0], f"{found!r} is ambiguous among whole numbers; {remedy}")
         if not values.all():
             log.warning(f"{self.source}: taking 0 as half of the least other frequency")
             values[values == 0] = values[values > 0].min(initial=1) / 2

@@ -1,7 +1,8 @@
 """Lines of `phones` or `word⇥phones`, with `.` between syllables, and lists of nuclei or onsets."""
 
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,10 +19,10 @@ from wfst_phon.formats.text import (
     Table,
     notice_unspaced,
     read_blocks,
-    read_lines,
 )
 
 BOUNDARY = "."
+_END_TABS = re.compile(r"(?<![\t ])[\t ]+$", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,13 @@ def read_transcriptions(*paths: FilePath, split: str = "space") -> Transcription
 
 
 def transcription_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]:
-    return as_plain_columns(read_blocks(path, size), range(2, 3))
+    """If the first line has no second column, a tab at any line's end is only spacing."""
+    single = None
+    for block in as_plain_columns(read_blocks(path, size), range(2, 3)):
+        if single is None and (line := re.search(r"\S.*", block.text)):
+            single = "\t" not in line[0].strip()
+        spaced = single and "\t" in block.text
+        yield replace(block, text=_END_TABS.sub("", block.text)) if spaced else block
 
 
 def parse_block(block: Block, split: str = "space") -> Transcriptions:
@@ -62,7 +69,7 @@ def parse_block(block: Block, split: str = "space") -> Transcriptions:
         for row in np.flatnonzero(table.column(2, onwards=True).lengths)[:1]:
             raise block.error(row, "expected phones, or a word, one tab and phones; use `cut -f`")
     phones = table.column(1, split)
-    if len(phones.ids):
+    if table.widths.max() > 1:
         words, bare = table.column(0), table.widths == 1
         if words.lengths[bare].any():
             nothing = words.with_ids(words.ids[:0], np.zeros(len(bare) + 1, np.int64))
@@ -71,12 +78,12 @@ def parse_block(block: Block, split: str = "space") -> Transcriptions:
     else:
         words, phones = phones, table.column(0, split)
     headings = np.zeros(len(phones), np.bool_)
+    for row in np.flatnonzero(phones.lengths[: block.top]).tolist():
+        headings[row] = is_header(table.cells(row))
+        if headings[row]:
+            log.warning(str(block.error(row, "taking this as a header row")))
+            phones = _mixed(phones, table.column(1), headings)
     if block.first_line == 1:
-        for row in np.flatnonzero(phones.lengths)[:3]:
-            headings[row] = is_header(table.cells(row))
-            if headings[row]:
-                log.warning(f"{block.source}, line {row + 1}: taking this as a header row")
-                phones = _mixed(phones, table.column(1), headings)
         notice_unspaced(block.source, [phones], [split])
     return Transcriptions(words, phones, headings, block.source, block.first_line)
 
@@ -107,14 +114,15 @@ def read_nuclei(path: FilePath) -> list[str]:
 
 
 def read_onsets(path: FilePath, split: str = "space") -> list[list[str]]:
-    """Clusters, one a line or with commas between them."""
+    """Clusters, one a line or with tabs or commas between them."""
     return list(Batch.of([" ".join(row) for row in _read_list(path, "onsets")], split))
 
 
 def _read_list(path: FilePath, what: str) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = []
-    for number, line in enumerate(read_lines(path), 1):
-        cells = [nfc(cell).split() for cell in line.replace(";", ",").split(",") if cell.strip()]
+    blocks = as_plain_columns(read_blocks(path), range(2, 3))
+    for number, line in enumerate((line for block in blocks for line in block.lines()), 1):
+        cells = [nfc(cell).split() for cell in re.split("[\t,;]", line) if cell.strip()]
         if any(BOUNDARY in cell for cell in cells):
             message = f"expected {what}, which hold no boundary; not {excerpt(line)}"
             raise line_error(display_name(path), number, message)

@@ -1,6 +1,5 @@
 """The reader for lines of tab-separated columns, in blocks that threads can parse apart."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
@@ -13,11 +12,10 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, line_error, log
 from wfst_phon.core.files import FilePath, arrivals, display_name, is_live, open_text
 from wfst_phon.core.splitting import code_points
-from wfst_phon.formats.headings import is_header
 
 BLOCK_CHARACTERS = 1 << 20
 MAX_LINE_CHARACTERS = 20_000_000
-QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t\n]|"")*)"(?![^\t\n])')
+TITLE_LINES = 5
 
 T = TypeVar("T")
 
@@ -34,6 +32,11 @@ class Block:
 
     def error(self, row: int, message: str) -> Error:
         return line_error(self.source, self.first_line + row, message)
+
+    @property
+    def top(self) -> int:
+        """How many of its first rows lie where a title or a header may stand."""
+        return max(TITLE_LINES + 1 - self.first_line, 0)
 
     def check(self) -> None:
         """NUL betrays UTF-16 and binary files; surrogates are bytes that did not decode."""
@@ -81,27 +84,17 @@ def _whole_lines(stream: IO[str], size: int) -> Iterator[str]:
 
 
 def _arrived_lines(stream: IO[str], size: int) -> Iterator[str]:
-    held, first = "", True
+    held = ""
     for text in arrivals(stream, size):
         held += text
         end = held.rfind("\n") + 1
         if len(held) - end > MAX_LINE_CHARACTERS:
             break
-        if end >= size or (end and not _needs_neighbours(held[:end], first)):
+        if end:
             yield held[:end]
-            held, first = held[end:], False
+            held = held[end:]
     if held:
         yield held
-
-
-def _needs_neighbours(text: str, first: bool) -> bool:
-    """Whether these look like a spreadsheet's rows, whose reading depends on the rows that follow.
-
-    A header waits for one more row, and cells in quotes for a whole block.
-    """
-    if first and "\n" not in text.strip() and is_header(re.split("[\t;,|]", text.strip())):
-        return True
-    return "\t" in text and '"' in text and QUOTED_CELL.search(text) is not None
 
 
 def read_lines(path: FilePath) -> list[str]:

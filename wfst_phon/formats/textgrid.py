@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from praatio.utilities import errors, textgrid_io  # type: ignore[import-untyped]
 
 from wfst_phon.core.errors import Error
-from wfst_phon.core.files import FilePath, open_output
+from wfst_phon.core.files import FilePath, open_bytes, open_output
 from wfst_phon.formats.tiers import Segment, Tier, checked_tier, choose_tier
 
 _VALUE = re.compile(r'\s("[^"]*(?:""[^"]*)*"|[-+.\d][^\s"]*|<exists>)')
@@ -18,7 +17,8 @@ _VALUE = re.compile(r'\s("[^"]*(?:""[^"]*)*"|[-+.\d][^\s"]*|<exists>)')
 
 def read_textgrid(path: FilePath, tier: str | int | None) -> Tier:
     """A point becomes a segment of no length."""
-    data = Path(path).read_bytes()
+    with open_bytes(path) as stream:
+        data = stream.read()
     try:
         text = data.decode(json.detect_encoding(data))  # Praat writes UTF-8 or UTF-16
     except UnicodeError:
