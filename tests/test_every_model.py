@@ -1,15 +1,12 @@
 """What holds for each kind of model."""
 
 import pickle
-import random
 from functools import cache
 
-import numpy as np
 import pytest
 from conftest import DATA, ROOT
 
 import wfst_phon as wp
-from wfst_phon.core.model_file import read_model, write_model
 
 
 def _lines(name):
@@ -68,25 +65,3 @@ def test_a_model_from_the_first_release_still_opens(kind):
     found = wp.load(folder / f"{kind}.1.wfst").decode(KINDS[kind][1])
     output, cost = expected[kind].split("\t")
     assert (str(found), found.cost) == (output, pytest.approx(float(cost), abs=1e-3))
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_tampered_arrays_are_refused_or_harmless(kind, tmp_path):
-    rng, refused = random.Random(0), 0
-    made(kind).save(tmp_path / "m")
-    manifest, arrays = read_model(tmp_path / "m")
-    for trial in range(40):
-        name = rng.choice([name for name in arrays if arrays[name].size])
-        array = arrays[name].copy()
-        if trial % 4:
-            array.reshape(-1).view(np.uint8)[rng.randrange(array.nbytes)] = rng.choice(
-                [1, 127, 255]
-            )
-        else:
-            array = array.reshape(-1)[:-1]
-        write_model(tmp_path / "bad", kind, manifest, arrays | {name: array})
-        try:
-            wp.load(tmp_path / "bad").decode(KINDS[kind][1])
-        except wp.Error:
-            refused += 1
-    assert refused

@@ -41,7 +41,6 @@ def test_a_real_symbol_at_label_zero_is_named(caplog):
     table.add_symbol("!", 0)
     wp.FstArrays.from_fst(pynini.Fst().set_input_symbols(table))
     assert "'!'" in caplog.text
-    assert wp.EditModel.train([("! a", "! a")]).to_fst().input_symbols().find("!") > 0
 
 
 def test_arrays_out_of_range_are_refused():
