@@ -1,5 +1,6 @@
 """What holds for each kind of model."""
 
+import gzip
 import pickle
 from functools import cache
 
@@ -65,3 +66,46 @@ def test_a_model_from_the_first_release_still_opens(kind):
     found = wp.load(folder / f"{kind}.1.wfst").decode(KINDS[kind][1])
     output, cost = expected[kind].split("\t")
     assert (str(found), found.cost) == (output, pytest.approx(float(cost), abs=1e-3))
+
+
+# Each command that takes a model, and the kinds that it accepts if it does not accept all.
+EDITS = {"edit", "channel"}
+READERS = {
+    "align -m": EDITS,
+    "distance -m": EDITS,
+    "align-timed labels labels -m": EDITS,
+    "find --lexicon words -m": EDITS,
+    "find --lexicon": {"lexicon"},
+    "train recognizer -o out -m": EDITS,
+    "train g2p -o out": {"lexicon"},
+    "train ngram -o out --mix": {"ngram"},
+    "recognize -m": {"recognizer"},
+    "syllabify -m": {"syllables"},
+    "punctuate -m": {"punctuation"},
+    "truecase -m": {"truecase"},
+    "restore -m": {"punctuation", "truecase"},
+    "pronounce -m": {"g2p"},
+    "score -m": {"ngram"},
+    "srilm ngram -ppl words -lm": {"ngram"},
+    "srilm hidden-ngram -hidden-vocab words -text words -lm": {"ngram"},
+    "srilm disambig -map map -text words -lm": {"ngram"},
+    **dict.fromkeys(["decode -m", "sample -m", "info", "draw"], frozenset(KINDS)),
+    **dict.fromkeys(["export -o out", "compose -o out", "compile -o out"], frozenset(KINDS)),
+}
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_a_damaged_or_wrong_model_gets_one_line(command, cli, write):
+    write("labels", "a 0 1\n"), write("words", "a\n"), write("map", "a a\n")
+    whole = (ROOT / f"tests/released/{min(READERS[command])}.1.wfst").read_bytes()
+    middle = len(whole) // 2
+    changed = (
+        whole[:middle] + bytes(byte ^ 1 for byte in whole[middle:][:999]) + whole[middle:][999:]
+    )
+    for damaged in (whole[:9], whole[:middle], whole[:-1], changed):
+        cli(*command.split(), write("bad.wfst", damaged)).refused("bad.wfst", "damaged")
+    cli(*command.split(), write("empty.wfst", "")).refused("empty.wfst")
+    cli(*command.split(), write("m.wfst.gz", gzip.compress(whole))).refused("gunzip")
+    cli(*command.split(), "absent.wfst").refused("absent.wfst", "No such file")
+    for kind in KINDS.keys() - READERS[command]:
+        cli(*command.split(), ROOT / f"tests/released/{kind}.1.wfst").refused(f"kind is {kind}")

@@ -38,6 +38,7 @@ COMMANDS = {
     "syllables": ("syllabify", "k a s t r a"),
     "truecase": ("truecase", "where is anna"),
 }
+ANY_MODEL = ["info bad", "decode -m bad --costs", "decode -m bad --top 2", "export bad -o x.fst"]
 OTHER_SHAPES = {
     "edit with a mixture": lambda: trained("mixture with history"),
     "edit with windows": lambda: wp.EditModel.train([("c a t", "k a")], method="perma", context=1),
@@ -111,7 +112,7 @@ def tampered_model(name, rng):
             arrays = arrays | {key: damaged_array(rng, arrays[key])}
     write_model("bad", kind, facts, arrays)
     command, line = COMMANDS[kind]
-    other = rng.choice([("info", "bad"), ("decode", "-m", "bad"), ("export", "bad", "-o", "x.fst")])
+    other = rng.choice(ANY_MODEL).split()
     return [((command, "-m", "bad"), line), (other, line.split("\t")[0])]
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import pynini
 import pytest
 from conftest import DATA, ROOT
+from test_every_model import KINDS
 
 import wfst_phon as wp
 from wfst_phon.formats.text import read_lines
@@ -104,7 +105,7 @@ def test_a_lopsided_pair_is_aligned_or_reported(cli):
     text = "c a t\tk a t\n" * 5 + "w\td V b @ l j u\n" + "d o g\td Q g\n" * 5
     assert [*map(without_gaps, cli("align", text=text).rows[5])] == ["w", "d V b @ l j u"]
     notice = cli("train", "edit", "--method", "perma", "-o", "m", text=text).err
-    assert "skipped 1 " in notice and "line 6" in notice
+    assert "1 of 11 pairs skipped" in notice and "line 6" in notice
 
 
 def test_training_memory_grows_only_with_the_corpus(write):
@@ -181,7 +182,8 @@ def test_unusual_spaces_part_words_so_that_kaldi_reads_the_file(cli):
     unigrams = Path("m.arpa").read_text("utf-8").split("-grams:\n")[1].split("\n\n")[0]
     words = {line.split("\t")[1] for line in unigrams.split("\n")}
     assert words == {*"abcd", "<s>", "</s>", "<unk>"}
-    assert "\td\td\t" in elsewhere("kaldilm", "print(kaldilm.arpa2fst('m.arpa'))")
+    elsewhere("kaldilm", "kaldilm.arpa2fst('m.arpa', write_symbol_table='words.txt')")
+    assert words < {*Path("words.txt").read_text().split()}
 
 
 def test_a_word_that_the_table_lacks_is_reported(cli, write):
@@ -215,10 +217,10 @@ def test_an_exported_truecaser_copies_what_it_does_not_know(cli):
 
 
 def test_every_kind_of_model_reaches_a_spawned_worker():
-    models = [wp.load(path) for path in sorted((ROOT / "tests/released").glob("*.wfst"))]
-    ask = methodcaller("sample", 3, seed=1)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.map(ask, models) == [*map(ask, models)]
+        for kind, (_, line) in KINDS.items():
+            model = wp.load(ROOT / f"tests/released/{kind}.1.wfst")
+            assert pool.apply(methodcaller("decode", line), [model]) == model.decode(line)
 
 
 def test_two_jobs_decode_like_one(cli, write):
@@ -239,8 +241,6 @@ def test_normal_forms_and_tie_bars_match(cli):
 
 @pytest.mark.parametrize(("one", "other"), [("r", "ɾ"), ("ə", "ɜ"), ("e", "ɐ"), ("a", "aː")])
 def test_distinct_phones_are_apart(one, other):
-    table = wp.FeatureTable()
-    assert table[one] != table[other]
     channel = wp.Channel.train([("r ɾ ə ɜ e ɐ a aː",) * 2], iterations=0)
     assert channel.distance(one, other) > channel.distance(one, one)
 

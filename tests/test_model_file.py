@@ -41,3 +41,21 @@ def test_truncated_files_are_refused(tmp_path):
         (tmp_path / "m").write_bytes(whole[:size])
         with pytest.raises(wp.Error):
             wp.load(tmp_path / "m")
+
+
+def test_a_shortened_array_does_not_escape_its_checksum(write):
+    model_file.write_model(path := write("m", ""), "edit", {}, {"x": np.arange(9000)})
+    write("m", path.read_bytes().replace(b"(9000,)", b"(1000,)"))
+    with pytest.raises(wp.Error, match="damaged"):
+        model_file.read_model(path)
+
+
+def test_costs_between_numbered_symbols_are_not_taken_for_a_machine(cli, write):
+    assert cli("distance", "-m", write("costs", "1\t2\t0.25\n"), text="1\t2\n").out == "0.25\n"
+    cli("distance", "-m", write("m.txt", "0 1 a b\n1\n")).refused("kind is machine")
+
+
+def test_text_is_read_as_the_kind_that_is_asked_for(write):
+    assert wp.load(write("words", "ab\n"), "lexicon", split="chars")[0].symbols == ("a", "b")
+    with pytest.raises(wp.Error, match="only OpenFst files take"):
+        wp.load(write("costs", "a b 1\n"), key="A")
