@@ -46,7 +46,7 @@ def test_training_options(cli, write):
     done = cli("train", "ngram", *more, "-o", "a.wfst", text="abz\nba\n")
     assert done.status == 0 and "using 0.5, 1, 1.5" in done.err
     assert load("a.wfst").vocabulary.words[4:] == ["a", "b", "q"]
-    cli("train", "ngram", "--mix", "a.wfst", "--weight", "0", "-o", "b.wfst", text="a a\n")
+    cli("train", "ngram", "--mix", "a.wfst", "--mix-weight", "0", "-o", "b.wfst", text="a a\n")
     assert load("b.wfst").score("a b q") == pytest.approx(load("a.wfst").score("a b q"), rel=1e-5)
     cli("train", "ngram", "-o", "c.wfst", text="\n").refused("no words")
     cli("train", "ngram", "-o", "c.wfst", "--discount", "1").refused("absolute", status=2)

@@ -3,24 +3,22 @@
 Fields are cut at ASCII white space only, since other programs' words may hold any other kind.
 """
 
-import gzip
 import math
 import re
-import sys
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext, suppress
-from pathlib import Path
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from wfst_phon.core.errors import Error, excerpt, line_error, log
-from wfst_phon.core.files import FilePath, display_name, open_output
-from wfst_phon.formats.arpa_lines import Words
+from wfst_phon.core.files import FilePath, display_name, open_bytes, open_output
+from wfst_phon.formats.arpa_lines import format_entries, parse_entries
+from wfst_phon.formats.word_table import WordTable
 
 MAX_ORDER = 32
 _BLOCK = 1 << 22
+_MOST_TRUSTED = 1 << 24  # entries that a header's word alone reserves room for
 _BOM = "\ufeff".encode()
 _DECLARED = re.compile(rb"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
 _HEADING = re.compile(rb"\\(\d{1,9})-grams\s*:")
@@ -56,26 +54,40 @@ def write_arpa(
     for word in encoded:
         if word and word.split() != [word]:
             raise Error(f"ARPA cannot hold the word {excerpt(word.decode())}; replace its spaces")
-    table = Words(encoded)
+    table = WordTable(encoded)
     with open_output(path) as out:
         out.write(b"\n\\data\\\n")
         out.write(b"".join(b"ngram %d=%d\n" % pair for pair in enumerate(sizes, 1)))
         for order, pieces in enumerate(sections, 1):
             out.write(b"\n\\%d-grams:\n" % order)
             for piece in pieces:
-                out.write(table.format(*piece))
+                out.write(format_entries(table, piece))
         out.write(b"\n\\end\\\n")
 
 
 def _blocks(path: FilePath) -> Iterator[bytes]:
     """Whole lines, unless one is far too long."""
-    opener: Any = gzip.open if Path(path).suffix == ".gz" else open
-    with nullcontext(sys.stdin.buffer) if path == "-" else opener(path, "rb") as stream:
-        try:
-            while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
-                yield block if block.endswith(b"\n") else block + b"\n"
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise Error(f"{display_name(path)}: not a whole gzip file ({error})") from None
+    with open_bytes(path) as stream:
+        while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
+            yield block if block.endswith(b"\n") else block + b"\n"
+
+
+class _Entries:
+    """One order's entries, in arrays that grow if the header counted too few."""
+
+    def __init__(self, order: int, declared: int) -> None:
+        self.size, room = 0, min(declared, _MOST_TRUSTED) + 1
+        self._arrays = np.empty((room, max(order, 2)), "i4"), *np.empty((2, room), "f4")
+
+    def room(self) -> Section:
+        """The unused rows, of which there is at least one."""
+        if self.size == len(self._arrays[0]):
+            self._arrays = tuple(np.concatenate([a, np.empty_like(a)]) for a in self._arrays)
+        return Section(*(array[self.size :] for array in self._arrays))
+
+    def section(self, order: int) -> Section:
+        rows, logs, backoffs = (array[: self.size] for array in self._arrays)
+        return Section(rows[:, :order], logs, backoffs)
 
 
 class _Reader:
@@ -86,9 +98,8 @@ class _Reader:
         self.begun = self.finished = False
         self.declared: dict[int, int] = {}
         self.numbers: dict[bytes, int] = {}
-        self.words = Words([])
-        self.pieces: list[list[Section]] = []  # by order
-        self.singles: list[list[tuple[list[int], float, float]]] = []
+        self.words = WordTable([])
+        self.orders: list[_Entries] = []
 
     def error(self, message: str) -> Error:
         return line_error(self.source, self.line, message)
@@ -98,28 +109,29 @@ class _Reader:
             block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         at = 0
         while at < len(block) and not self.finished:
-            if self.pieces:
-                at, (rows, logs, backoffs) = self.words.parse(block, at, len(self.pieces))
-                if len(rows):
-                    if len(self.pieces) == 1:
-                        rows = self._add([block[a:b] for a, b in rows.tolist()], self.line + 1)
-                    self.pieces[-1].append(Section(rows, logs, backoffs))
-                    self.line += len(rows)
+            if order := len(self.orders):
+                room = self.orders[-1].room()
+                at, size = parse_entries(block, at, order, self.words, room)
+                if order == 1:
+                    words = [block[a:b] for a, b in room.rows[:size].tolist()]
+                    room.rows[:size, 0] = self._add(words, self.line + 1)
+                self.orders[-1].size += size
+                self.line += size
+                if size:
                     continue
             end = block.index(b"\n", at) + 1
             self.line += 1
             self._take(block[at:end].removeprefix(_BOM).strip())
             at = end
 
-    def _add(self, words: list[bytes], line: int) -> np.ndarray:
+    def _add(self, words: list[bytes], line: int) -> list[int]:
         """Numbers the words of consecutive unigrams."""
         try:
             b"\n".join(words).decode()
         except UnicodeDecodeError as error:
             self.line = line + error.object.count(b"\n", 0, error.start)
             raise self.error("not UTF-8 text; save the file as UTF-8") from None
-        numbers = self.numbers
-        return np.array([numbers.setdefault(word, len(numbers)) for word in words], "i4")[:, None]
+        return [self.numbers.setdefault(word, len(self.numbers)) for word in words]
 
     def _take(self, line: bytes) -> None:
         if not self.begun:
@@ -130,7 +142,7 @@ class _Reader:
             self.finished = True
         elif line.startswith(b"\\") and (heading := _HEADING.fullmatch(line)):
             self._open(int(heading[1]))
-        elif self.pieces:
+        elif self.orders:
             self._entry(line.split())
         elif declared := _DECLARED.fullmatch(line):
             self.declared[int(declared[1])] = int(declared[2])
@@ -138,19 +150,18 @@ class _Reader:
             raise self.error(f"expected `ngram N=count` or `\\1-grams:`, not {_quoted(line)}")
 
     def _open(self, order: int) -> None:
-        if order != len(self.pieces) + 1:
+        if order != len(self.orders) + 1:
             raise self.error(
-                f"expected the {len(self.pieces) + 1}-grams; put the sections in order"
+                f"expected the {len(self.orders) + 1}-grams; put the sections in order"
             )
         if order > MAX_ORDER:
             raise self.error(f"the order may be at most {MAX_ORDER}")
         if order == 2:
-            self.words = Words(list(self.numbers))
-        self.pieces.append([])
-        self.singles.append([])
+            self.words = WordTable(list(self.numbers))
+        self.orders.append(_Entries(order, self.declared.get(order, 0)))
 
     def _entry(self, fields: list[bytes]) -> None:
-        order = len(self.pieces)
+        order = len(self.orders)
         if not order < len(fields) <= order + 2:
             raise self.error(
                 f"expected a log probability, {order} word{'s' * (order > 1)} and perhaps a "
@@ -164,7 +175,9 @@ class _Reader:
             word = _quoted(error.args[0])
             raise self.error(f"{word} is not among the 1-grams; add it there") from None
         backoff = self._number(fields[-1]) if len(fields) == order + 2 else 0.0
-        self.singles[-1].append((row, self._number(fields[0]), backoff))
+        rows, logs, backoffs = self.orders[-1].room()
+        rows[0], logs[0], backoffs[0] = row, self._number(fields[0]), backoff
+        self.orders[-1].size += 1
 
     def _number(self, field: bytes) -> float:
         with suppress(ValueError):
@@ -181,14 +194,9 @@ class _Reader:
             )
         if not self.finished:
             raise self.error("the file ends before `\\end\\`; copy it again")
-        sections = []
-        for order, (pieces, singles) in enumerate(zip(self.pieces, self.singles, strict=True), 1):
-            rows, logs, backoffs = zip(*singles, strict=True) if singles else ((), (), ())
-            table = np.array(rows, np.int32).reshape(-1, order)
-            pieces.append(Section(table, np.array(logs, "f4"), np.array(backoffs, "f4")))
-            sections.append(Section(*map(np.concatenate, zip(*pieces, strict=True))))
-            pieces.clear()
-            found, declared = len(sections[-1].rows), self.declared.get(order, 0)
+        sections = [entries.section(order) for order, entries in enumerate(self.orders, 1)]
+        for order, section in enumerate(sections, 1):
+            found, declared = len(section.rows), self.declared.get(order, 0)
             if found != declared:
                 log.warning(
                     f"{self.source}: the header counts {declared:,} {order}-grams, "

@@ -42,8 +42,7 @@ def compile_table(table: NgramTable, arc_type: str = "standard", tags: bool = Fa
     offsets = offsets_of(is_arc)[np.append(trie.first[histories], len(trie))]
     failure = state[trie.suffix[histories]]
     failure[0] = -1
-    ends = np.full(len(histories), vocabulary.end)
-    final = np.zeros(len(histories)) if tags else table.step(histories, ends)[0]
+    final = np.zeros(len(histories)) if tags else _end_costs(table)[histories]
     epsilon = "<eps>"
     while epsilon in vocabulary.ids:
         epsilon = f"<{epsilon}>"
@@ -60,3 +59,15 @@ def compile_table(table: NgramTable, arc_type: str = "standard", tags: bool = Fa
         failure_cost=table.backoff[histories],
         unknown=vocabulary.unknown,
     )
+
+
+def _end_costs(table: NgramTable) -> np.ndarray:
+    """Of `</s>` after each history."""
+    trie = table.trie
+    (nodes,) = np.nonzero(trie.word == trie.vocabulary.end)
+    costs = np.full(trie.histories, np.nan)
+    costs[np.searchsorted(trie.first, nodes, "right") - 1] = table.cost[nodes]
+    for level in map(trie.level, range(1, trie.order)):
+        backed_off = table.backoff[level] + costs[trie.suffix[level]]
+        np.copyto(costs[level], backed_off, where=np.isnan(costs[level]))
+    return costs

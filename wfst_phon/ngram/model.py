@@ -1,6 +1,8 @@
 """The n-gram language model."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +12,8 @@ from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_engine
 from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath
-from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
-from wfst_phon.core.parallel import Jobs
+from wfst_phon.core.model_file import Contents, Saved, flat, pack_text, unpack_text
+from wfst_phon.core.parallel import Jobs, prompt_map, threads
 from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.stage import Stage
@@ -24,9 +26,10 @@ from wfst_phon.ngram.scores import Perplexity, WordScores
 from wfst_phon.ngram.smoothing import Smoothing
 from wfst_phon.ngram.table import NgramTable
 from wfst_phon.ngram.trie import Trie
-from wfst_phon.ngram.vocabulary import END, START, Vocabulary
+from wfst_phon.ngram.vocabulary import END, START, Vocabulary, with_tags
 
 _BULK = 1000  # sentences
+_CHUNK = 1 << 14  # sentences
 _MOST_INDEXED = 30_000_000  # n-grams, whose hash table takes 1 GB
 
 Sentences = Iterable[Symbols] | Batch
@@ -42,6 +45,7 @@ class NgramModel(Stage, Saved):
 
     def __init__(self, table: NgramTable, settings: dict[str, Any]) -> None:
         self.table, self._settings = completed(table), settings
+        self._is_indexable = len(self.table.trie) <= _MOST_INDEXED
 
     @classmethod
     def train(
@@ -102,6 +106,7 @@ class NgramModel(Stage, Saved):
         return cls(read_table(path), {})
 
     def write_arpa(self, path: FilePath) -> None:
+        """Writes base-10 logarithms to seven digits, gzipped if the name ends in `.gz`."""
         write_table(self.table, path)
 
     def prune(self, threshold: float) -> Self:
@@ -114,38 +119,65 @@ class NgramModel(Stage, Saved):
 
     @property
     def order(self) -> int:
+        """The length of the longest n-gram."""
         return self.table.trie.order
 
     @property
     def vocabulary(self) -> Vocabulary:
+        """Its `words` are a list, and its `ids` their places."""
         return self.table.trie.vocabulary
 
-    def score(self, sentence: Symbols, *, split: str = "space") -> float:
-        """The cost of a sentence, its end included."""
-        return float(self.score_many([sentence], split=split)[0])
+    def score(self, sentence: Symbols, *, split: str = "space", engine: str = "native") -> float:
+        """The cost of a sentence, its end included. The first call builds a hash table."""
+        if engine == "native" and split == "space" and self._is_indexable:
+            line = sentence if isinstance(sentence, str) else _spaced(sentence)
+            if line is not None:
+                return self.table.index.cost(line)
+        return float(self.score_many([sentence], split=split, engine=engine)[0])
 
     def score_many(
-        self, sentences: Sentences, *, split: str = "space", engine: str = "native"
+        self,
+        sentences: Sentences,
+        *,
+        split: str = "space",
+        engine: str = "native",
+        jobs: Jobs = None,
     ) -> np.ndarray:
         """Each sentence's cost. The first large batch builds a hash table, which is kept."""
-        rows = sentences if isinstance(sentences, Batch | str) else list(sentences)
         if check_engine(engine) == "openfst":
-            return self._score_by_openfst(Batch.of(rows, split))
-        if len(rows) < _BULK or len(self.table.trie) > _MOST_INDEXED:
-            return self.word_scores(rows, split=split).totals()
-        if isinstance(rows, list) and split == "space" and set(map(type, rows)) == {str}:
-            return self.table.index.totals_of_text(rows)
-        return self.table.index.totals(Batch.of(rows, split))
+            return self._score_by_openfst(Batch.of(sentences, split), jobs)
+        threads(jobs)
+        if isinstance(sentences, Batch | str):
+            return self.word_scores(sentences).totals()
+        rest = iter(sentences)
+        parts = iter(lambda: list(islice(rest, _CHUNK)), [])
+        first = next(parts, [])
+        found = prompt_map(
+            lambda part: self.word_scores(part, split=split).totals(),
+            chain([first], parts),
+            jobs if len(first) == _CHUNK else 1,
+        )
+        return np.concatenate(list(found))
 
-    def _score_by_openfst(self, batch: Batch) -> np.ndarray:
+    def _score_by_openfst(self, batch: Batch, jobs: Jobs) -> np.ndarray:
         is_word = ~np.isin(batch.forms, [START, END])[batch.ids]
         bare = batch.with_ids(batch.ids[is_word], offsets_of(is_word)[batch.offsets])
-        return self.decode_many(bare, engine="openfst", keep_going=True).costs
+        return self.decode_many(bare, engine="openfst", keep_going=True, jobs=jobs).costs
 
     def word_scores(self, sentences: Sentences, *, split: str = "space") -> WordScores:
-        return WordScores(self.table, Batch.of(sentences, split))
+        """The cost of each word of each sentence, from its `<s>` to its `</s>`."""
+        rows: Any = sentences if isinstance(sentences, Batch | str) else list(sentences)
+        indexed = len(rows) >= _BULK and self._is_indexable
+        if indexed and split == "space" and isinstance(rows, list):
+            with suppress(TypeError):  # some sentence is a list
+                ids, offsets = self.table.index.encode("\n".join([*rows, ""]))
+                if len(offsets) == len(rows) + 1:  # or else one holds a line feed
+                    return WordScores(self.table, ids, offsets, indexed)
+        tokens = with_tags(Batch.of(rows, split))
+        return WordScores(self.table, self.vocabulary.encode(tokens), tokens.offsets, indexed)
 
     def perplexity(self, sentences: Sentences, *, split: str = "space") -> Perplexity:
+        """Totals over a text, with and without its unknown words."""
         return self.word_scores(sentences, split=split).perplexity()
 
     def to_arrays(self, arc_type: str = "standard") -> FstArrays:
@@ -172,13 +204,10 @@ class NgramModel(Stage, Saved):
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        def flat(name: str, dtype: type) -> np.ndarray:
-            return arrays[name].astype(dtype, casting="safe", copy=False).ravel()
-
         words = unpack_text(arrays["words"])
-        links = (flat(name, np.int32) for name in ("word", "first", "suffix"))
+        links = (flat(arrays[name], np.int32) for name in ("word", "first", "suffix"))
         trie = Trie(Vocabulary(words), [int(size) for size in manifest["levels"]], *links)
-        cost, backoff = flat("cost", np.float32), flat("backoff", np.float32)
+        cost, backoff = (flat(arrays[name], np.float32) for name in ("cost", "backoff"))
         if not (
             trie.vocabulary.words == words
             and trie.is_sound()
@@ -187,3 +216,11 @@ class NgramModel(Stage, Saved):
         ):
             raise ValueError("inconsistent n-grams")
         return cls(NgramTable(trie, cost, backoff), dict(manifest["settings"]))
+
+
+def _spaced(words: Sequence[str]) -> str | None:
+    """The words as a line, if cutting that gives them back."""
+    with suppress(TypeError):
+        if isinstance(words, list | tuple) and (line := " ".join(words)).split() == [*words]:
+            return line
+    return None

@@ -1,14 +1,11 @@
 """What a language model says of a text, word by word and in sum."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.batch import Batch
 from wfst_phon.ngram.table import NgramTable
-from wfst_phon.ngram.vocabulary import with_tags
 
 
 class Perplexity(NamedTuple):
@@ -42,38 +39,39 @@ class Perplexity(NamedTuple):
 
 
 class WordScores:
-    """Arrays that run beside `tokens.ids`, the sentences with their tags."""
+    """Arrays with a place for each word and tag. Sentence n is `offsets[n]:offsets[n + 1]`."""
 
-    def __init__(self, table: NgramTable, sentences: Batch) -> None:
-        self._trie, self.tokens = table.trie, with_tags(sentences)
-        self._ids = table.trie.vocabulary.encode(self.tokens)
-        self.costs, self._nodes = table.walk(self._ids, self.tokens.offsets)
+    def __init__(
+        self, table: NgramTable, ids: np.ndarray, offsets: np.ndarray, indexed: bool
+    ) -> None:
+        self._table, self._vocabulary = table, table.trie.vocabulary
+        self._ids, self.offsets = ids, offsets
+        self.costs = table.index.costs(ids, offsets) if indexed else table.walk(ids, offsets)[0]
 
     @property
     def lengths(self) -> np.ndarray:
         """Of the n-gram that gave each cost."""
-        return self._trie.lengths(self._nodes)
+        return self._table.trie.lengths(self._table.walk(self._ids, self.offsets)[1])
 
     @property
     def is_unknown(self) -> np.ndarray:
-        return self._ids == self._trie.vocabulary.unknown
+        return self._ids == self._vocabulary.unknown
 
     def totals(self) -> np.ndarray:
-        return np.add.reduceat(self.costs, self.tokens.offsets[:-1])
+        """Each sentence's cost."""
+        return np.add.reduceat(self.costs, self.offsets[:-1])
 
     def perplexity(self) -> Perplexity:
-        vocabulary, sizes = self._trie.vocabulary, self.tokens.lengths
-        counted = np.repeat(sizes > 2, sizes) & (self._ids != vocabulary.start)
-        sentences, unknown = int((counted & (self._ids == vocabulary.end)).sum()), self.is_unknown
-        costs = (float(self.costs[part].sum()) for part in (counted, counted & ~unknown))
-        return Perplexity(sentences, int(counted.sum()) - sentences, int(unknown.sum()), *costs)
-
-    def records(self) -> Iterator[dict[str, Any]]:
-        """For each sentence, lists that leave out the opening tag."""
-        columns = {"costs": self.costs, "ngrams": self.lengths, "unknown": self.is_unknown}
-        lists = {name: column.tolist() for name, column in columns.items()}
-        for words, (a, b) in zip(self.tokens, pairwise(self.tokens.offsets.tolist()), strict=True):
-            yield {"words": words[1:], **{name: own[a + 1 : b] for name, own in lists.items()}}
+        """Totals over the text."""
+        empty = self.offsets[1:][np.diff(self.offsets) == 2] - 1
+        costs, unknown = self.costs.copy(), self.is_unknown
+        costs[empty] = 0
+        cost = float(costs.sum())
+        costs[unknown] = 0
+        tags = self._vocabulary.start, self._vocabulary.end
+        starts, ends = (int(np.count_nonzero(self._ids == tag)) for tag in tags)
+        counts = ends - len(empty), len(costs) - starts - ends, int(np.count_nonzero(unknown))
+        return Perplexity(*counts, cost, float(costs.sum()))
 
 
 def _per(cost: float, tokens: int) -> float:

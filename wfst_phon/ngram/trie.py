@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows
+from wfst_phon.core.jit import kernel, u
 from wfst_phon.ngram.lookup import find_prefixes, scratch, step
 from wfst_phon.ngram.vocabulary import Vocabulary
 
@@ -61,8 +62,8 @@ class Trie:
                 length -= 1
                 continue
             begin, below = levels[length], levels[length - 1]
-            parents, words, which = _distinct_pairs(parents - below, rows[:, -1], size)
-            ends = begin + np.cumsum(np.bincount(parents, minlength=begin - below))
+            words, which, children = _numbered(parents - below, rows[:, -1], begin - below)
+            ends = begin + np.cumsum(children)
             first = np.concatenate([first[: below + 1], ends], dtype=np.int32)
             word = np.concatenate([word[:begin], words], dtype=np.int32)
             levels[length + 1 :] = [len(word)]
@@ -86,9 +87,10 @@ class Trie:
 
     @cached_property
     def parent(self) -> np.ndarray:
-        children = np.diff(self.first)
-        children[0] += 1  # the root stands in as its own parent
-        return np.repeat(np.arange(self.histories, dtype=np.int32), children)
+        """By node. The root stands in as its own."""
+        parent = np.zeros(len(self), np.int32)
+        _fill_parents(self.first, parent)
+        return parent
 
     def rows(self, length: int, nodes: np.ndarray | None = None) -> np.ndarray:
         """These n-grams of one length, or all of them, as a table of word ids."""
@@ -148,12 +150,32 @@ def with_parts(ngrams: Sequence[np.ndarray]) -> list[np.ndarray]:
     return tables
 
 
-def _distinct_pairs(
-    parents: np.ndarray, words: np.ndarray, size: int
+def _numbered(
+    parents: np.ndarray, words: np.ndarray, histories: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The different pairs in order, and which of them each one is."""
-    keys = parents.astype(np.int64) * size + words
-    if (keys[:-1] < keys[1:]).all():
-        return parents, words, np.arange(len(keys))
-    kinds, which = np.unique(keys, return_inverse=True)
-    return kinds // size, kinds % size, which
+    """The words of the different pairs in order, which each pair is, and how many a parent has."""
+    keys = parents.astype(np.int64) << 32 | words
+    rows = np.arange(len(keys)) if (keys[:-1] <= keys[1:]).all() else np.argsort(keys)
+    (kinds, which), children = np.empty((2, len(keys)), np.int32), np.zeros(histories, np.int32)
+    return kinds[: _number(keys, rows, kinds, which, children)], which, children
+
+
+@kernel
+def _number(
+    keys: np.ndarray, rows: np.ndarray, words: np.ndarray, which: np.ndarray, children: np.ndarray
+) -> int:
+    count, last = 0, -1
+    for row in rows:
+        key = keys[u(row)]
+        if key != last:
+            words[u(count)], count, last = key & 0xFFFFFFFF, count + 1, key
+            children[u(key >> 32)] += 1
+        which[u(row)] = count - 1
+    return count
+
+
+@kernel
+def _fill_parents(first: np.ndarray, parent: np.ndarray) -> None:
+    for history in range(len(first) - 1):
+        for node in range(first[history], first[history + 1]):
+            parent[u(node)] = history

@@ -1,10 +1,14 @@
 """The commands that train and apply n-gram models."""
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wfst_phon.cli import options
+
+if TYPE_CHECKING:
+    from wfst_phon.core.parallel import Jobs
 
 _METHODS = "kneser-ney original-kneser-ney witten-bell good-turing absolute additive"
 
@@ -54,7 +58,7 @@ def _size(context: click.Context, option: click.Parameter, value: str | None) ->
 @click.option("--no-unknown", is_flag=True, help="Give <unk> no probability.")
 @click.option("--mix", metavar="MODEL", help="Interpolate with this model.")
 @click.option(
-    "--weight",
+    "--mix-weight",
     type=options.Number(0, 1),
     metavar="W",
     help="The share of the new model in --mix. Default: 0.5.",
@@ -82,7 +86,7 @@ def train_ngram(
     vocabulary: str | None,
     no_unknown: bool,
     mix: str | None,
-    weight: float | None,
+    mix_weight: float | None,
     prune: float | None,
     **how: Any,
 ) -> None:
@@ -103,8 +107,8 @@ def train_ngram(
     from wfst_phon.ngram.model import NgramModel
     from wfst_phon.ngram.smoothing import Smoothing
 
-    if weight is not None and mix is None:
-        raise click.UsageError("--weight goes with --mix")
+    if mix_weight is not None and mix is None:
+        raise click.UsageError("--mix-weight goes with --mix")
     try:
         Smoothing(how["smoothing"], discount=how["discount"]).check()
     except Error as error:
@@ -116,7 +120,7 @@ def train_ngram(
     text = TextFiles(*sources)
     model = NgramModel.train(text, vocabulary=words or None, unknown=not no_unknown, **how)
     if other:
-        model = model.mix(other, 0.5 if weight is None else weight)
+        model = model.mix(other, 0.5 if mix_weight is None else mix_weight)
     if prune:
         model = model.prune(prune)
     (model.write_arpa if has_arpa_name(output) or output == "-" else model.save)(output)
@@ -131,7 +135,7 @@ def train_ngram(
 @options.jobs
 @options.output
 def score(
-    source: str, model: str, split: str, form: str, engine: str, jobs: int | None, output: str
+    source: str, model: str, split: str, form: str, engine: str, jobs: "Jobs", output: str
 ) -> None:
     """Print each sentence's cost, and the perplexity on standard error.
 
@@ -142,33 +146,16 @@ def score(
     Example:
       echo 'the cat sat .' | wfst-phon score -m en.wfst
     """
-    from wfst_phon.cli.streaming import Text, json_lines, stream, text_lines
+    from wfst_phon.cli.score_text import answer
+    from wfst_phon.cli.streaming import stream
     from wfst_phon.core.errors import log
     from wfst_phon.core.files import check_output
-    from wfst_phon.formats.text import Block, parse_sequences, read_blocks
-    from wfst_phon.formats.writer import format_cost, format_rows
+    from wfst_phon.formats.text import read_blocks
     from wfst_phon.loading import load
     from wfst_phon.ngram.scores import Perplexity
 
     check_output(output, [source, model])
-    loaded = load(model, "ngram")
-
-    def answer(block: Block) -> tuple[int, Text, Perplexity]:
-        batch = parse_sequences(block, split)
-        scores = loaded.word_scores(batch)
-        blank = batch.lengths == 0
-        costs = scores.totals() if engine == "native" else loaded.score_many(batch, engine=engine)
-        if form == "jsonl":
-            rows = zip(blank.tolist(), costs.tolist(), scores.records(), strict=True)
-            text: Text = json_lines({} if no else {"cost": c, **r} for no, c, r in rows)
-        elif costs.max() < 1e12:
-            text = format_rows([], costs, blank)
-        else:
-            text = text_lines(
-                "" if no else format_cost(c) for no, c in zip(blank, costs, strict=True)
-            )
-        return len(batch), text, scores.perplexity()
-
-    total = Perplexity.of(stream(answer, read_blocks(source), output, jobs))
+    scoring = partial(answer, load(model, "ngram"), split, form, engine)
+    total = Perplexity.of(stream(scoring, read_blocks(source), output, jobs))
     if total.sentences:
         log.warning(str(total))
