@@ -1,7 +1,6 @@
 """What `srilm hidden-ngram` and `srilm disambig` read and print."""
 
 from dataclasses import replace
-from functools import cached_property
 from itertools import islice, pairwise
 from types import SimpleNamespace
 
@@ -34,28 +33,30 @@ class Tagger:
         table = open_table(flags.lm, flags.order)
         self.machine = token_machine(table, -flags.unk_prob * LN10, flags.lmw)
         path = flags.text_map if self.hidden else flags.map
-        entries = srilm.read_map(path, flags.logmap) if path else []
-        self.entries = [(srilm.fold(word) if flags.tolower else word, row) for word, row in entries]
-        if path and not self.entries:
+        words, sets = srilm.read_map(path, flags.logmap) if path is not None else ([], None)
+        self.words = [*map(srilm.fold, words)] if flags.tolower else words
+        if path and not words:
             log.warning(f"{display_name(path)} is empty")
         self.source: HiddenEvents | WordMap
-        if self.hidden:
-            rows = [row or self._all_events for _, row in self.entries] or [self._all_events]
-            if flags.force_event:
-                rows = [row | {NO_EVENT: np.inf} for row in rows]
-            self.source = HiddenEvents(table.trie.vocabulary, rows, flags.keep_unk)
-        else:
-            self.source = WordMap(self.entries, flags.keep_unk)
+        if sets and not self.hidden:
+            self.source = WordMap(self.words, sets, flags.keep_unk)
             if flags.scale:
                 self.source.scale(table)
+            return
+        events = self._hidden_vocabulary()
+        if sets:  # set 0 follows the words that list no events of their own
+            self.sets = np.arange(1, len(words) + 1) * (sets.options.lengths > 0)
+            options = Batch.concatenate([events.options, sets.options])
+            events = srilm.Alternatives(options, np.append(events.costs, sets.costs))
+        self.source = HiddenEvents(table.trie.vocabulary, events, flags.keep_unk, flags.force_event)
 
-    @cached_property
-    def _all_events(self) -> srilm.Alternatives:
+    def _hidden_vocabulary(self) -> srilm.Alternatives:
         path = self.flags.hidden_vocab
         events = srilm.read_vocabulary(path, self.flags.tolower) if path else []
         if path and not events:
             log.warning(f"{display_name(path)} is empty, so nothing is inserted")
-        return dict.fromkeys([*events, NO_EVENT], 0.0)
+        events = sorted({*events, NO_EVENT})
+        return srilm.Alternatives(Batch.of([events]), np.zeros(len(events)))
 
     def run(self) -> None:
         flags = self.flags
@@ -68,11 +69,11 @@ class Tagger:
 
     def _answer_text_map(self, path: str) -> tuple[int, Text]:
         assert isinstance(self.source, HiddenEvents)
-        words = [word for word, _ in self.entries]
+        words = self.words
         ends = [n for n, word in enumerate(words, 1) if word == END and not self.flags.continuous]
         tokens = Batch.whole(words)
         tokens = tokens.with_ids(tokens.ids, np.unique([0, *ends, len(words)]))
-        choices = self.source.choices(tokens, np.arange(len(words)))
+        choices = self.source.choices(tokens, self.sets)
         choices = replace(choices, source=display_name(path), line_numbers=tokens.offsets + 1)
         return len(words), self._answer(tokens, choices)[0]
 

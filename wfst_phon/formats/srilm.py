@@ -5,8 +5,7 @@ In all of them tokens are cut at ASCII white space, and blank lines and `##` lin
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +27,12 @@ _OTHER_SPACES = (  # where Python splits, and SRILM does not
 )
 _PIECE = 1 << 18
 
-Alternatives = dict[str, float]  # candidates and their costs
+
+class Alternatives(NamedTuple):
+    """Sets of candidates, each in code-point order."""
+
+    options: Batch
+    costs: np.ndarray  # beside `options.ids`
 
 
 class Lines(NamedTuple):
@@ -72,7 +76,7 @@ def parse_lines(block: Block, lower: bool = False, escape: str | None = None) ->
 
 
 def read_text(path: FilePath, lower: bool = False) -> Batch:
-    return Batch.concatenate([parse_lines(block, lower).tokens for block in read_blocks(path)])
+    return _joined([parse_lines(block, lower).tokens for block in read_blocks(path)])
 
 
 def read_vocabulary(path: FilePath, lower: bool = False) -> list[str]:
@@ -92,7 +96,7 @@ def read_counts(path: FilePath, lower: bool = False) -> tuple[Batch, np.ndarray]
             raise block.error(row, "expected words and then a whole number, their count")
         ngrams = tokens.with_ids(np.delete(tokens.ids, last), offsets_of(tokens.lengths - 1))
         batches.append(ngrams.compact())
-    return Batch.concatenate(batches), np.concatenate(counts)
+    return _joined(batches), np.concatenate(counts)
 
 
 def write_counts(
@@ -110,32 +114,48 @@ def write_counts(
             out.write(format_rows([Batch(words, words, ids, offsets)], counts[piece], blank))
 
 
-def read_map(path: FilePath, logs: bool = False) -> Iterator[tuple[str, Alternatives]]:
+def read_map(path: FilePath, logs: bool = False) -> tuple[list[str], Alternatives]:
     """Each line's word, and its candidates. Each may have a probability, or its logarithm."""
+    words, batches, costs = [], [], [np.empty(0)]
     for block in read_blocks(path):
-        lines = parse_lines(block)
-        for row, (word, *fields) in zip(lines.rows.tolist(), lines.tokens, strict=True):
-            found: Alternatives = {}
-            unpriced = None
-            for field in fields:
-                value = _weight(field, logs) if unpriced else math.nan
-                # 1E5 and 1e5 are both spellings of the word 1e5.
-                if math.isnan(value) or (
-                    field.lower() == word != word.upper() and field not in found
-                ):
-                    found[field], unpriced = 0.0, field
-                elif unpriced and value < math.inf and (logs or value >= 0):
-                    found[unpriced], unpriced = _cost(value, logs), None
-                else:
-                    message = f"{excerpt(field)} is not a probability; for logarithms, add -logmap"
-                    raise block.error(row, message)
-            yield word, found
+        tokens, rows, _ = parse_lines(block)
+        names, ids, starts = tokens.spellings, tokens.ids, tokens.offsets[:-1]
+        line = np.repeat(np.arange(len(tokens)), tokens.lengths)
+        places, weights = _weights(tokens, logs)
+        for at in places[(weights > 1e30) | ((weights < 0) & (not logs))][:1]:
+            message = f"{excerpt(names[ids[at]])} is not a probability; for logarithms, add -logmap"
+            raise block.error(int(rows[line[at]]), message)
+        cost = np.zeros(len(ids))
+        with np.errstate(divide="ignore", over="ignore"):
+            cost[places - 1] = -weights * math.log(10) if logs else -np.log(weights)
+        kept = np.delete(np.arange(len(ids)), np.append(places, starts))
+        rank = np.argsort(sorted(range(len(names)), key=names.__getitem__))
+        kept = kept[distinct_rows([line[kept], rank[ids[kept]]])[0]]
+        offsets = offsets_of(np.bincount(line[kept], minlength=len(tokens)))
+        words += [names[n] for n in ids[starts].tolist()]
+        batches.append(tokens.with_ids(ids[kept], offsets))
+        costs.append(cost[kept])
+    return words, Alternatives(_joined(batches), np.concatenate(costs))
 
 
-@lru_cache(1024)
-def _weight(field: str, logs: bool) -> float:
-    return -math.inf if logs and field.lower() == "-inf" else number(field)
+def _weights(tokens: Batch, logs: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The places and values of the fields that weigh the candidate before them."""
+    names, starts = tokens.spellings, tokens.offsets[:-1]
+    numbers = np.array([number(name) if name[:1] in "+-.,0123456789" else np.nan for name in names])
+    if logs:
+        numbers[[name.lower() == "-inf" for name in names]] = -np.inf
+    values = numbers[tokens.ids]
+    for row in np.flatnonzero(~np.isnan(values[starts])).tolist():
+        word, *fields = tokens[row]
+        if word != word.upper():  # 1E5 and 1e5 are both spellings of the word 1e5
+            for field in {field for field in fields if field.lower() == word}:
+                values[starts[row] + 1 + fields.index(field)] = np.nan
+    values[starts] = values[starts[tokens.lengths > 1] + 1] = np.nan
+    # In a run of numbers, every second one is a candidate.
+    places = np.arange(len(values))
+    places = places[(places - np.maximum.accumulate(places * np.isnan(values))) % 2 == 1]
+    return places, values[places]
 
 
-def _cost(value: float, logs: bool) -> float:
-    return -value * math.log(10) if logs else -math.log(value) if value else math.inf
+def _joined(batches: list[Batch]) -> Batch:
+    return batches[0] if len(batches) == 1 else Batch.concatenate(batches)

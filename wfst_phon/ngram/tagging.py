@@ -3,24 +3,21 @@
 A language model that is asked this way reads sentence tags as ordinary tokens.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-
 import numpy as np
 
-from wfst_phon.core.arrays import offsets_of, ranges
+from wfst_phon.core.arrays import offsets_of, take_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import Choices
 from wfst_phon.core.errors import log
+from wfst_phon.core.jit import kernel, u
 from wfst_phon.core.symbols import nfc
+from wfst_phon.formats.srilm import Alternatives
 from wfst_phon.fst.machine import Machine
 from wfst_phon.ngram.compilation import compile_table
 from wfst_phon.ngram.table import IMPOSSIBLE, NgramTable
 from wfst_phon.ngram.vocabulary import END, START, UNKNOWN, Vocabulary, known_spellings
 
 NO_EVENT = "*noevent*"
-
-Alternatives = Mapping[str, float]
 
 
 def token_machine(table: NgramTable, impossible: float, weight: float = 1.0) -> Machine:
@@ -51,49 +48,28 @@ def token_machine(table: NgramTable, impossible: float, weight: float = 1.0) -> 
     )
 
 
-class _Rows:
-    """Packed sets of alternatives, each in code-point order."""
-
-    def __init__(self, rows: Iterable[Alternatives]) -> None:
-        ordered = [sorted(row.items()) for row in rows]
-        self.options = Batch.of([[name for name, _ in row] for row in ordered])
-        self.costs = np.array([cost for row in ordered for _, cost in row], np.float64)
-
-    def choices(self, others: Batch, rows: np.ndarray, lines: np.ndarray) -> Choices:
-        """A position for each of `rows`. Those past our own are the symbols of `others`, by id."""
-        own, extra = self.options, np.arange(len(others.forms), dtype=np.uint32)
-        ids = np.append(own.ids, extra + np.uint32(len(own.forms) - 1))
-        offsets = np.append(own.offsets, own.offsets[-1] + 1 + extra)
-        lengths = np.diff(offsets)[rows]
-        places = ranges(offsets[rows], lengths)
-        spellings, forms = own.spellings + others.spellings[1:], own.forms + others.forms[1:]
-        options = Batch(spellings, forms, ids[places], offsets_of(lengths)).compact()
-        return Choices(options, np.append(self.costs, np.zeros(len(extra)))[places], lines)
-
-
 class HiddenEvents:
     """After each token comes a position for one event, or for none."""
 
     def __init__(
-        self, vocabulary: Vocabulary, rows: Sequence[Alternatives], keep_unknown: bool
+        self, vocabulary: Vocabulary, sets: Alternatives, keep_unknown: bool, forced: bool
     ) -> None:
         self._vocabulary, self._keep_unknown = vocabulary, keep_unknown
-        self._rows = own = _Rows(rows)
-        is_none = np.array([form == NO_EVENT for form in own.options.forms])
-        is_absent = ~is_none & np.array([f not in vocabulary.ids for f in own.options.forms])
+        own = sets.options.compact()
+        is_none = np.array([form == NO_EVENT for form in own.forms])
+        is_absent = ~is_none & np.array([form not in vocabulary.ids for form in own.forms])
         if is_absent.any():
-            names = " ".join(np.array(own.options.spellings)[is_absent][:10])
+            names = " ".join(own.spellings[n] for n in np.flatnonzero(is_absent)[:10])
             log.warning(f"the model lacks these hidden events, so they are never chosen: {names}")
-        own.costs[is_absent[own.options.ids]] = np.inf
-        own.options.ids[is_none[own.options.ids]] = 0
+        costs = np.where((is_absent | (is_none & forced))[own.ids], np.inf, sets.costs)
+        self._sets = Alternatives(own.with_ids(own.ids * ~is_none[own.ids], own.offsets), costs)
 
-    def choices(self, tokens: Batch, rows: np.ndarray | int = 0) -> Choices:
-        """`rows` says which set of events follows each token."""
-        if not self._keep_unknown:
-            tokens = replace(tokens, spellings=self.labels(tokens))
-        positions = np.empty(2 * len(tokens.ids), np.int64)
-        positions[::2], positions[1::2] = tokens.ids + len(self._rows.options), rows
-        return self._rows.choices(tokens, positions, 2 * tokens.offsets)
+    def choices(self, tokens: Batch, sets: np.ndarray | int = 0) -> Choices:
+        """`sets` says which set of events follows each token."""
+        spellings = tokens.spellings if self._keep_unknown else self.labels(tokens)
+        rows = np.empty(2 * len(tokens.ids), np.int64)
+        rows[::2], rows[1::2] = tokens.ids + (len(self._sets.options) - 1), sets
+        return _choices(self._sets, spellings[1:], tokens.forms[1:], rows, 2 * tokens.offsets)
 
     def labels(self, tokens: Batch) -> list[str]:
         return known_spellings(tokens, self._vocabulary.ids)
@@ -102,25 +78,64 @@ class HiddenEvents:
 class WordMap:
     """Each token becomes one of its candidates. One that has none is scored as unknown."""
 
-    def __init__(self, entries: Iterable[tuple[str, Alternatives]], keep_unknown: bool) -> None:
-        listed = [(START, {START: 0.0}), (END, {END: 0.0}), *entries]
-        self._numbers = {nfc(word): n for n, (word, row) in enumerate(listed) if row}
-        self._rows, self._keep_unknown = _Rows(row for _, row in listed), keep_unknown
+    def __init__(self, words: list[str], sets: Alternatives, keep_unknown: bool) -> None:
+        self._sets, self._keep_unknown = sets, keep_unknown
+        filled = np.flatnonzero(sets.options.lengths).tolist()
+        self._numbers = {START: -1, END: -1} | {nfc(words[n]): n for n in filled}
 
     def scale(self, table: NgramTable) -> None:
         """Divides each candidate's probability by its unigram probability."""
-        prior = table.cost[table.trie.vocabulary.encode(self._rows.options)]
-        self._rows.costs -= np.where(prior < IMPOSSIBLE, prior, 0)
+        prior = table.cost[table.trie.vocabulary.encode(self._sets.options)]
+        self._sets = self._sets._replace(
+            costs=self._sets.costs - np.where(prior < IMPOSSIBLE, prior, 0)
+        )
 
     def choices(self, tokens: Batch) -> Choices:
-        size, find = len(self._rows.options), self._numbers.get
-        rows = np.array([find(form, size + n) for n, form in enumerate(tokens.forms)])
-        unmapped = np.flatnonzero(rows >= size)
-        rows[unmapped] = size + 1 + np.arange(len(unmapped))
-        words = [tokens.spellings[n] if self._keep_unknown else UNKNOWN for n in unmapped.tolist()]
+        find, (options, costs) = self._numbers.get, self._sets
+        found = np.array([find(form, -1) for form in tokens.forms])
+        mapped, others = np.flatnonzero(found >= 0), np.flatnonzero(found < 0)[1:]
+        # The search numbers every candidate that it is given, so it gets only this text's.
+        costs = take_rows(costs, options.offsets, found[mapped])[0]
+        sets = Alternatives(options.take(found[mapped]).compact(), costs)
+        words = [tokens.spellings[n] for n in others.tolist()]
+        words = [w if self._keep_unknown or w in (START, END) else UNKNOWN for w in words]
         # No word of the model has a space, so these stay unknown even if it has seen them.
-        others = replace(tokens, spellings=["", *words], forms=["", *(f" {w}" for w in words)])
-        return self._rows.choices(others, rows[tokens.ids], tokens.offsets)
+        forms = [word if word in (START, END) else f" {word}" for word in words]
+        found[mapped], found[others] = np.split(np.arange(len(found) - 1), [len(mapped)])
+        return _choices(sets, words, forms, found.take(tokens.ids), tokens.offsets)
 
     def labels(self, tokens: Batch) -> list[str]:
         return known_spellings(tokens, self._numbers)
+
+
+def _choices(
+    sets: Alternatives, spellings: list[str], forms: list[str], rows: np.ndarray, lines: np.ndarray
+) -> Choices:
+    """A position for each of `rows`. Those past `sets` are the further symbols, each by itself."""
+    own, extra = sets.options, np.arange(len(forms), dtype=np.uint32)
+    ids = np.append(own.ids, extra + np.uint32(len(own.forms)))
+    costs = np.append(sets.costs, np.zeros(len(extra)))
+    starts = np.append(own.offsets, own.offsets[-1] + 1 + extra)
+    offsets = offsets_of(np.diff(starts).take(rows))
+    out = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1])
+    _gather(ids, costs, starts, rows, *out)
+    return Choices(
+        Batch(own.spellings + spellings, own.forms + forms, out[0], offsets), out[1], lines
+    )
+
+
+@kernel
+def _gather(
+    ids: np.ndarray,
+    costs: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    out_ids: np.ndarray,
+    out_costs: np.ndarray,
+) -> None:
+    size = 0
+    for row in rows:
+        at, end = starts[u(row)], starts[u(row + 1)]
+        while at < end:
+            out_ids[u(size)], out_costs[u(size)] = ids[u(at)], costs[u(at)]
+            at, size = at + 1, size + 1
