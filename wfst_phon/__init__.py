@@ -24,6 +24,7 @@ _HOMES = {
     "Matches": "edit.matches",
     "NgramModel": "ngram.model",
     "Pairs": "core.pairs",
+    "Perplexity": "ngram.scores",
     "Pipeline": "fst.pipeline",
     "Pronouncer": "g2p.model",
     "Pronunciation": "g2p.model",
@@ -34,10 +35,12 @@ _HOMES = {
     "Syllabification": "syllables.results",
     "Syllabifier": "syllables.model",
     "Syllable": "syllables.results",
+    "TextFiles": "ngram.corpus",
     "Tier": "formats.tiers",
     "TimedAlignment": "timed.alignment",
     "Truecaser": "restore.truecase",
     "Utterances": "acquisition.utterances",
+    "WordScores": "ngram.scores",
     "acquire": "acquisition.learning",
     "align_timed": "timed.alignment",
     "draw_timed": "timed.picture",
@@ -92,7 +95,10 @@ if TYPE_CHECKING:
     from wfst_phon.g2p.model import Pronunciation as Pronunciation
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
+    from wfst_phon.ngram.corpus import TextFiles as TextFiles
     from wfst_phon.ngram.model import NgramModel as NgramModel
+    from wfst_phon.ngram.scores import Perplexity as Perplexity
+    from wfst_phon.ngram.scores import WordScores as WordScores
     from wfst_phon.phonetics.channel import Channel as Channel
     from wfst_phon.phonetics.features import FeatureTable as FeatureTable
     from wfst_phon.phonetics.features import read_features as read_features

@@ -13,7 +13,7 @@ import numpy as np
 
 from wfst_phon.core.errors import Error, excerpt, line_error, log
 from wfst_phon.core.files import FilePath, display_name, open_bytes, open_output
-from wfst_phon.formats.arpa_lines import format_entries, parse_entries
+from wfst_phon.formats.arpa_lines import MAX_LOG, format_entries, parse_entries
 from wfst_phon.formats.word_table import WordTable
 
 MAX_ORDER = 32
@@ -182,7 +182,7 @@ class _Reader:
     def _number(self, field: bytes) -> float:
         with suppress(ValueError):
             value = float(field.replace(b",", b"."))
-            if value < 1e30:
+            if value <= MAX_LOG:
                 return value if value > -1e30 else -math.inf
         raise self.error(f"{_quoted(field)} is not a logarithm")
 
@@ -202,6 +202,8 @@ class _Reader:
                     f"{self.source}: the header counts {declared:,} {order}-grams, "
                     f"and the file holds {found:,}"
                 )
+        if high := sum(np.count_nonzero(section.logs > 1e-4) for section in sections):
+            log.warning(f"{self.source}: {high:,} n-grams have a log probability above 0")
         return [word.decode() for word in self.numbers], sections
 
 

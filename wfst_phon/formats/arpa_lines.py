@@ -17,6 +17,7 @@ from wfst_phon.formats.word_table import (
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _COMMA, _ZERO, _EXPONENT = b"\t\n -.,0e"
 _TENS = 10.0 ** np.arange(41)
 _WHOLE_TENS = 10 ** np.arange(19)
+MAX_LOG = 100  # SRILM can write a back-off weight of 99.999
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -114,7 +115,7 @@ def _parse(
         if text[u(at)] != _NEWLINE:
             backoff, at = _number(text, at)
             at = _skip(text, at)
-        if text[u(at)] != _NEWLINE or np.isnan(log + backoff):
+        if text[u(at)] != _NEWLINE or not (log <= MAX_LOG and backoff <= MAX_LOG):
             return start, row
         logs[row], backoffs[row], start = log, backoff, at + 1
     return start, len(rows)

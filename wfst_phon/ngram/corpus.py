@@ -13,7 +13,7 @@ from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath, display_name
 from wfst_phon.core.parallel import Executor, Jobs, chunks, ordered_map, progress_bar, threads
 from wfst_phon.formats.text import Block, parse_sequences, read_blocks
-from wfst_phon.ngram.counting import Counts, check_order, count
+from wfst_phon.ngram.counting import Counts, count
 from wfst_phon.ngram.merging import Run, merged
 from wfst_phon.ngram.vocabulary import Vocabulary, with_tags
 
@@ -64,7 +64,6 @@ def count_corpus(
     jobs: Jobs,
 ) -> Counted:
     """Without a vocabulary, the counts have the words that occur."""
-    check_order(order)
     if memory is not None or isinstance(jobs, Executor):
         size = _CLUSTER_MEMORY if memory is None else byte_size(memory)
         found = _count_chunks(corpus, vocabulary, order, split, size, folder, jobs)

@@ -26,13 +26,12 @@ class Counts(NamedTuple):
 
 
 def check_order(order: int) -> None:
-    if not 1 <= order <= MAX_ORDER:
-        raise Error(f"order must be from 1 to {MAX_ORDER}, not {order}")
+    if not isinstance(order, int | np.integer) or not 1 <= order <= MAX_ORDER:
+        raise Error(f"order must be from 1 to {MAX_ORDER}, not {order!r}")
 
 
 def count(sentences: Batch, vocabulary: Vocabulary, order: int) -> Counts:
     """Counts within sentences that have their tags. No n-gram runs across a tag."""
-    check_order(order)
     text, size = vocabulary.encode(sentences), len(vocabulary)
     most = size + (order - 1) * len(text)
     if max(most, len(text)) > MAX_NODES:

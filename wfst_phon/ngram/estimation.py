@@ -35,7 +35,6 @@ def estimate(
     kept = np.ones(len(trie), np.bool_)
     lower, used, fallbacks = _rounded(np.array([1 / words]), srilm), [], defaultdict(list)
     for length, smoothing in enumerate(orders, 1):
-        smoothing.check()
         level, below = trie.level(length), trie.level(length - 1)
         seen = _adjusted(counts, length, smoothing.method, unknown)
         if length == 1 and not seen.any():

@@ -20,6 +20,7 @@ from wfst_phon.fst.stage import Stage
 from wfst_phon.ngram.arpa import read_table, write_table
 from wfst_phon.ngram.compilation import compile_table
 from wfst_phon.ngram.corpus import Corpus, count_corpus
+from wfst_phon.ngram.counting import check_order
 from wfst_phon.ngram.editing import completed, mixed, pruned
 from wfst_phon.ngram.estimation import estimate
 from wfst_phon.ngram.scores import Perplexity, WordScores
@@ -73,7 +74,8 @@ class NgramModel(Stage, Saved):
                 for all but good-turing.
             discount: what absolute smoothing subtracts (by default, estimated from the counts),
                 or additive smoothing adds (1).
-            min_count: the least count kept, for each order from 1; the last serves the rest.
+            min_count: drop n-grams of two or more words that occur less often. Or a list, with a
+                count for each order from 1; its last serves the rest.
             vocabulary: the model's words. Others count as `<unk>`.
             unknown: whether `<unk>` gets any probability.
             memory: the size of the count buffer, such as "1G". The sentences, which may be an
@@ -83,12 +85,14 @@ class NgramModel(Stage, Saved):
         words = None if vocabulary is None else Vocabulary(map(nfc, vocabulary))
         if interpolate is None:
             interpolate = smoothing != "good-turing"
+        check_order(order)
         least = np.atleast_1d(min_count).tolist()
-        if not least or min(least) < 1:
-            raise Error(f"min_count must be at least 1, not {min_count}")
-        found = count_corpus(sentences, words, order, split, memory, temp_dir, jobs)
-        least = (least + least[-1:] * order)[:order]
+        if not least or not all(isinstance(n, int) and n >= 1 for n in least):
+            raise Error(f"min_count must be a whole number from 1 up, not {min_count!r}")
+        least = ([1] * (len(least) == 1) + least + least[-1:] * order)[:order]
         methods = [Smoothing(smoothing, interpolate, n, discount) for n in least]
+        methods[0].check()  # before the long work
+        found = count_corpus(sentences, words, order, split, memory, temp_dir, jobs)
         table, discounts = estimate(found.counts, methods, unknown=unknown)
         settings = {
             "smoothing": smoothing,
@@ -115,6 +119,8 @@ class NgramModel(Stage, Saved):
 
     def mix(self, other: "NgramModel", weight: float = 0.5) -> Self:
         """Interpolates two models into one. `weight` is this one's share."""
+        if not isinstance(other, NgramModel):
+            raise Error("only another n-gram model can be mixed in; `load` opens one")
         return type(self)(mixed(self.table, other.table, weight), {"mixed": weight})
 
     @property

@@ -29,7 +29,13 @@ def _size(context: click.Context, option: click.Parameter, value: str | None) ->
 @click.command("ngram")
 @options.sources
 @options.model_output
-@click.option("--order", type=click.IntRange(1, 32), default=3, metavar="N", help="Default: 3.")
+@click.option(
+    "--order",
+    type=click.IntRange(1, 32),
+    default=3,
+    metavar="N",
+    help="The longest n-gram. Default: 3.",
+)
 @click.option(
     "--smoothing",
     type=click.Choice(_METHODS.split()),
@@ -52,7 +58,8 @@ def _size(context: click.Context, option: click.Parameter, value: str | None) ->
     default="1",
     metavar="N[,N...]",
     callback=_counts,
-    help="The least count kept, by order: 1,1,2 drops single 3-grams and longer.",
+    help="Drop n-grams that occur less than N times, for a smaller model. Or one for each order: "
+    "1,1,2.",
 )
 @click.option("--vocabulary", metavar="FILE", help="The words. Others count as <unk>.")
 @click.option("--no-unknown", is_flag=True, help="Give <unk> no probability.")
@@ -144,7 +151,8 @@ def score(
 
     \b
     Example:
-      echo 'the cat sat .' | wfst-phon score -m en.wfst
+      wfst-phon train ngram data/sentences.txt -o en.wfst
+      echo 'Where is the hotel ?' | wfst-phon score -m en.wfst
     """
     from wfst_phon.cli.score_text import answer
     from wfst_phon.cli.streaming import stream

@@ -25,6 +25,9 @@ class _Flags(click.Command):
         known: dict[str, Any] = {name: own for own in self.get_params(ctx) for name in own.opts}
         plain, numbered, rest = [], [], iter(args)
         for flag in rest:
+            if flag.startswith("--") and "=" in flag:  # one of our own, as in --jobs=2
+                plain.append(flag)
+                continue
             match = _NUMBERED.fullmatch(flag)
             option = known.get(f"-{match[1]}{match[3] or ''}" if match else flag)
             if option is None and flag.startswith("-"):
@@ -163,6 +166,7 @@ def _ngram(**given: Any) -> None:
 
     \b
     Example:
+      wfst-phon srilm ngram-count -text data/sentences.txt -lm en.arpa -unk -wbdiscount
       wfst-phon srilm ngram -lm en.arpa -unk -ppl data/sentences.txt
     """
     from wfst_phon.cli.srilm_models import ngram
@@ -179,6 +183,7 @@ def _tag(given: dict[str, Any]) -> None:
     whole = "-text-map" if given.get("text_map") else "-continuous" if given["continuous"] else None
     if whole and given["escape"]:
         raise click.UsageError(f"-escape is not supported with {whole}")
+    given["escape"] = given["escape"] and options.decoded(given["escape"])
     Tagger(SimpleNamespace(**given)).run()
 
 
@@ -193,7 +198,9 @@ def _hidden_ngram(**given: Any) -> None:
 
     \b
     Example:
-      wfst-phon srilm hidden-ngram -lm en.arpa -hidden-vocab marks.txt -text plain.txt -keep-unk
+      wfst-phon srilm ngram-count -text data/sentences.txt -lm en.arpa -unk -wbdiscount
+      echo , > marks.txt
+      echo 'Yes I do .' | wfst-phon srilm hidden-ngram -lm en.arpa -hidden-vocab marks.txt
     """
     if given["text_map"] and given["text"] != "-":
         raise click.UsageError("give -text or -text-map, not both")
@@ -213,6 +220,8 @@ def _disambig(**given: Any) -> None:
 
     \b
     Example:
-      wfst-phon srilm disambig -lm en.arpa -order 3 -map map.txt -text lower.txt -keep-unk
+      wfst-phon srilm ngram-count -text data/sentences.txt -lm en.arpa -unk -wbdiscount
+      echo 'may May may' > map.txt
+      echo 'may' | wfst-phon srilm disambig -lm en.arpa -order 3 -map map.txt -keep-unk
     """
     _tag(given)
