@@ -16,6 +16,19 @@ def test_restore_keeps_lines_and_reads_untidy_files(cli):
     assert cli("restore") == (0, "", "")
 
 
+def test_input_that_would_come_out_badly_gets_advice(cli):
+    shouted = "MAY I SIT HERE MY FEET HURT\n"
+    assert "--ignore-case" in cli("restore", text=shouted).err
+    assert cli("restore", "--ignore-case", text=shouted) == (
+        0,
+        "May I sit here? My feet hurt.\n",
+        "",
+    )
+    for text in "привет как дела", "今天天气很好", "wir fahren morgen früh nach hause zurück":
+        assert "not be English" in cli("punctuate", text=text).err
+    assert not cli("restore", text="zbigniew kowalczyk\n").err
+
+
 def test_records_have_confidences(cli):
     out = cli("restore", "--format", "jsonl", text="\nwhere is tom\n").out
     blank, record = map(json.loads, out.splitlines())
@@ -23,6 +36,8 @@ def test_records_have_confidences(cli):
     assert record["text"] == "Where is Tom?"
     assert [each["choice"] for each in record["marks"]] == ["", "", "?"]
     assert [each["choice"] for each in record["cases"]] == ["Where", "is", "Tom", "?"]
+    odd = json.loads(cli("truecase", "--format", "jsonl", text='"\\ é%s ' * 30_000).out)
+    assert [each["word"] for each in odd["cases"]] == ['"', "\\", "é%s"] * 30_000
     assert all(0.9 < each["confidence"] <= 1 for each in record["marks"] + record["cases"])
 
 

@@ -3,6 +3,7 @@
 import itertools
 import pickle
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from wfst_phon.core.model_file import write_model
 from wfst_phon.formats.text import read_lines
 from wfst_phon.restore.evaluation import score_case, score_punctuation
 from wfst_phon.restore.evidence import Learner
+from wfst_phon.restore.model import UNLIKELY, Settings
 from wfst_phon.restore.punctuation import Punctuator
 from wfst_phon.restore.truecase import Truecaser
 
@@ -60,11 +62,19 @@ def bare(line):
     return " ".join(token for token in line.lower().split() if any(map(str.isalnum, token)))
 
 
+def run(model, lines, **settings):
+    return model._run(lines, Settings(**settings))
+
+
 def punctuation_costs(model, words, sentences):
     """Every way to mark the words, scored sentence by sentence."""
-    weights = model.weights[model.use(sentences)]
-    batch, odds = model.read(Batch.of([words]), sentences)
-    prices, found = model.costs(odds, weights, 0, batch, sentences), {}
+    weights, found = model.weights[model._use(sentences)], {}
+    odds, ends = model._read(Batch.of([words]), sentences)[1], model._ends
+    prices = odds * weights[0] - model._rewards(weights, 0)
+    for against, row in zip(odds[:-1], prices[:-1], strict=True):
+        against[ends] = np.inf if sentences else against[ends].min()
+        row[against > against.min() + UNLIKELY] = np.inf
+    prices[-1, ~ends] = np.inf
     names = ["", *model.marks]
     for marks in itertools.product(*(np.flatnonzero(row < np.inf) for row in prices)):
         cost, sentence = prices[range(len(words)), marks].sum(), []
@@ -103,10 +113,26 @@ def test_punctuation_equals_enumeration(punctuators, method, sentences):
         check_against(punctuation_costs(model, line.split(), sentences), *results)
 
 
+def test_a_line_is_searched_in_pieces_that_change_nothing(monkeypatch):
+    line, searched = " ".join(map(bare, TEXT)).translate(dict.fromkeys(map(ord, ",.?!"))), []
+    model, search = Punctuator.english(), Punctuator._search
+
+    def whole(self, lattice, *more):
+        searched.append(len(lattice))
+        return search(self, replace(lattice, lines=lattice.lines[[0, -1]]), *more)
+
+    ours = run(model, [line], confidences=True)
+    monkeypatch.setattr(Punctuator, "_search", whole)
+    theirs = run(model, [line], confidences=True)
+    assert searched[0] > 1
+    assert ours.text == theirs.text
+    assert ours.confidences == pytest.approx(theirs.confidences, abs=1e-4)
+
+
 def test_truecasing_equals_enumeration(truecasers):
     model = truecasers["recipe"]
     for line in lines_of(WORDS, 40, 12):  # long enough for stretches that are not searched
-        spellings = (model.spellings.by_word.get(word, [word]) for word in line.split())
+        spellings = (model.spellings[word] or [word] for word in line.split())
         ways = list(itertools.product(*spellings))
         costs = dict(zip(ways, model.lm.score_many(ways), strict=True))
         check_against(costs, *(model.explain(line, posterior=p) for p in (False, True)))
@@ -117,7 +143,7 @@ def test_pynini_agrees(punctuators, truecasers, method):
     lines = [*lines_of(WORDS, 12, 7), ""]
     for model, posterior in itertools.product((punctuators[method], truecasers[method]), (0, 1)):
         ours, theirs = (
-            model.run(lines, posterior=posterior, confidences=True, engine=engine)
+            run(model, lines, posterior=posterior, confidences=True, engine=engine)
             for engine in ("native", "openfst")
         )
         assert ours.text == theirs.text
@@ -127,7 +153,7 @@ def test_pynini_agrees(punctuators, truecasers, method):
 def test_the_machines_are_the_model_without_evidence(punctuators, truecasers):
     lines = lines_of([word for word in WORDS if word != "zzé"], 30, 8)
     for model in punctuators["evidence"], truecasers["evidence"]:
-        expected = model.without_evidence().run(lines, tokenized=True).lines()
+        expected = run(model.without_evidence(), lines, tokenized=True).lines()
         assert [*map(str, model.decode_many(lines))] == expected
         exported = wp.Machine.from_fst(model.to_fst(exact=True))
         assert [*map(str, exported.decode_many(lines))] == expected
@@ -168,11 +194,11 @@ def test_no_character_is_lost_in_noise(punctuators, truecasers):
 
     models = Punctuator.english(), Truecaser.english(), *punctuators.values(), *truecasers.values()
     for model, tokenized in itertools.product(models, (False, True)):
-        found = model.run(lines, tokenized=tokenized, confidences=True)
+        found = run(model, lines, tokenized=tokenized, confidences=True)
         assert [*map(kept, found.lines())] == [*map(kept, lines)]
-        assert len(list(found.records())) == len(lines)
+        assert len(found.words.ids) == len(found.choices.ids) == len(found.confidences)
     for kind, method in itertools.product((Punctuator, Truecaser), METHODS):
-        assert len(kind.train(lines, method=method).run(lines).lines()) == len(lines)
+        assert len(run(kind.train(lines, method=method), lines).lines()) == len(lines)
 
 
 def test_marks_that_are_there_are_respected():
@@ -204,6 +230,28 @@ def test_the_english_models():
         sum((folder / f"english-{k}.wfst").stat().st_size for k in ("punctuation", "truecase"))
         < 1e7
     )
+
+
+def test_one_call_restores_both():
+    restorer = wp.Restorer.english()
+    assert restorer.restore("where is tom\n\nthank you") == "Where is Tom?\n\nThank you."
+    assert restorer.restore_many(iter(["where is tom", ""]), tokenized=True) == [
+        "Where is Tom ?",
+        "",
+    ]
+    assert restorer.restore_many([]) == []
+    shouted = "[NOISE] I SAW TOM AT HTTP://A.ORG/B"
+    assert restorer.restore(shouted) == f"{shouted}."
+    assert restorer.restore(shouted, ignore_case=True) == "[NOISE] I saw Tom at HTTP://A.ORG/B."
+    for wrong in (
+        lambda: wp.Restorer(restorer.truecaser, restorer.punctuator),
+        lambda: restorer.restore(["a"]),
+        lambda: restorer.restore_many("a"),
+        lambda: restorer.restore("a", bias="1"),
+        lambda: restorer.restore("", engine="kaldi"),
+    ):
+        with pytest.raises(wp.Error):
+            wrong()
 
 
 def test_a_lower_case_start_is_learned():
@@ -261,11 +309,11 @@ def test_saving_and_batching_change_nothing(punctuators, truecasers, method, tmp
     lines = lines_of(ODD, 30, 9)
     for model in punctuators[method], truecasers[method]:
         model.save(tmp_path / "m")
-        expected = model.run(lines).text
-        assert wp.load(tmp_path / "m").run(lines).text == expected
-        assert pickle.loads(pickle.dumps(model)).run(lines).text == expected
-        assert "".join(model.run([line]).text for line in lines) == expected
-        assert model.run([]).text == ""
+        expected = run(model, lines).text
+        assert run(wp.load(tmp_path / "m"), lines).text == expected
+        assert run(pickle.loads(pickle.dumps(model)), lines).text == expected
+        assert "".join(run(model, [line]).text for line in lines) == expected
+        assert run(model, []).text == ""
 
 
 @pytest.mark.parametrize(

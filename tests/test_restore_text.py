@@ -6,8 +6,8 @@ import pytest
 from wfst_phon.core.errors import Error
 from wfst_phon.restore.characters import with_capitals
 from wfst_phon.restore.evaluation import score_case, score_punctuation
-from wfst_phon.restore.gaps import Gaps, with_marks
-from wfst_phon.restore.tokens import Orthography, chunked, written
+from wfst_phon.restore.layout import written
+from wfst_phon.restore.tokens import Orthography, chunked
 
 PLAIN = Orthography()
 
@@ -26,7 +26,7 @@ PLAIN = Orthography()
 def test_raw_text_is_cut_and_joined_without_loss(raw, tokens):
     found = PLAIN.tokenize([raw, "", raw])
     assert list(found.batch) == [tokens.split(), [], tokens.split()]
-    assert written(PLAIN.respaced(found)) == f"{raw}\n\n{raw}\n"
+    assert written(found, False) == f"{raw}\n\n{raw}\n"
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_raw_text_is_cut_and_joined_without_loss(raw, tokens):
     ],
 )
 def test_tokenised_text_is_spaced_as_people_write(given, spaced):
-    assert written(PLAIN.respaced(PLAIN.tokenize([given]))) == f"{spaced}\n"
+    assert written(PLAIN.tokenize([given]), False) == f"{spaced}\n"
 
 
 def test_habits_are_learned():
@@ -52,11 +52,17 @@ def test_habits_are_learned():
     assert chinese.tokenize(["很好，ok"]).batch[0] == ["很", "好", "，", "ok"]
 
 
-def test_a_mark_goes_after_what_clings_to_its_word():
-    tokens = PLAIN.tokenize(['a (b) "c" $5 😀 u.s.', "d"])
-    gaps = Gaps.of(tokens, ",.")
-    added = np.array([1, 1, 1, 1, 2, 2])
-    assert with_marks(tokens, gaps, added, ",.", PLAIN, False) == 'a, (b), "c", $5, 😀 u.s.\nd.\n'
+@pytest.mark.parametrize(
+    ("given", "added", "marked"),
+    [
+        ('a (b) "c" $5 😀 u.s.\nd', "111122", 'a, (b), "c", $5, 😀 u.s.\nd.'),
+        ('"a b" (c d) e "f" g (h)', "02020202", '"a b." (c d.) e "f". g (h).'),
+        ('" a " (b) c :)', "222", '"a". (b). c. :)'),
+    ],
+)
+def test_a_mark_follows_what_clings_to_its_word_within_a_sentence(given, added, marked):
+    tokens = PLAIN.with_marks(PLAIN.tokenize(given.split("\n")), ",.")
+    assert written(tokens, False, np.array([*map(int, added)], np.uint8), 2) == f"{marked}\n"
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ _HOMES = {
     "Punctuator": "restore.punctuation",
     "RankedAlignments": "edit.alignment",
     "Recognizer": "recognition.model",
+    "Restorer": "restore.restorer",
     "Segment": "formats.tiers",
     "Syllabification": "syllables.results",
     "Syllabifier": "syllables.model",
@@ -108,6 +109,7 @@ if TYPE_CHECKING:
     from wfst_phon.restore.evaluation import score_case as score_case
     from wfst_phon.restore.evaluation import score_punctuation as score_punctuation
     from wfst_phon.restore.punctuation import Punctuator as Punctuator
+    from wfst_phon.restore.restorer import Restorer as Restorer
     from wfst_phon.restore.truecase import Truecaser as Truecaser
     from wfst_phon.syllables.evaluation import score_syllables as score_syllables
     from wfst_phon.syllables.model import Syllabifier as Syllabifier

@@ -15,13 +15,15 @@ QUOTES = "\"'`“”„‟‘’‚«»‹›"
 
 remembered = lru_cache(1 << 18)  # most of a text's words recur in every block
 
-_TAG = re.compile(r"\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\}")
+TAG = r"\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\}|[:;][-']?[()]+"
+
+_TAG = re.compile(TAG)
 _ADDRESS = re.compile(r"://|^www\.|\w@\w|^[@#]\w|\w\.(com|org|net|edu|gov|io)\b", re.IGNORECASE)
 _LOOKALIKES = str.maketrans({"’": "'", "“": '"', "”": '"', "„": '"', "‘": "'"})
 
 
 def is_tag(token: str) -> bool:
-    """Such as a recogniser's `[noise]` or `<unk>`."""
+    """Such as a recogniser's `[noise]` or `<unk>`, or a smiley."""
     return _TAG.fullmatch(token) is not None
 
 
@@ -37,7 +39,8 @@ def is_verbatim(token: str) -> bool:
 def is_separator(token: str) -> bool:
     """Whether a mark beside this token would be one too many."""
     first = token[0]
-    return (first in f"{ENDINGS}{PAUSES}…" or category(first) == "Pd") and not is_word(token)
+    separates = first in f"{ENDINGS}{PAUSES}…" or category(first) == "Pd"
+    return separates and not (is_word(token) or is_tag(token))
 
 
 def plain(token: str) -> str:
@@ -45,9 +48,14 @@ def plain(token: str) -> str:
     return token if token.isascii() else nfc(token).translate(_LOOKALIKES)
 
 
+def lowered(token: str) -> str:
+    """Lower-casing İ leaves a stray dot, which goes."""
+    return token.lower().replace("i\u0307", "i")
+
+
 def folded(token: str) -> str:
-    """`plain` in lower case. Lower-casing İ leaves a stray dot, which goes."""
-    return plain(token.lower().replace("i\u0307", "i"))
+    """`plain` in lower case."""
+    return token.lower() if token.isascii() else plain(lowered(token))
 
 
 def known_as(word: str, vocabulary: Container[str]) -> str:

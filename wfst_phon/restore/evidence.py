@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, prefetch, scramble, u
 from wfst_phon.core.model_file import Contents
 
 REACH = 4  # tokens on either side
@@ -39,7 +39,7 @@ class Evidence:
         `traits` is (tokens, columns) uint32. A window sees only tokens of its own segment.
         """
         found = np.empty((len(places), len(self.weights)), np.float32)
-        parts = self.templates, self.table, self.weights
+        parts = self.templates, self.table.view(np.uint64), self.weights
         _score(traits, segments, places, *parts, *_scratch(traits, self.templates), found)
         return found
 
@@ -54,6 +54,7 @@ class Evidence:
         )
         if not (
             templates.shape[1:] == (3,)
+            and len(templates) + _PAIRS <= 256  # or sums of bytes would overflow
             and templates.max() < _window_size(columns)
             and table.shape[1:] == (WIDTH,)
             and len(table) > 0
@@ -120,14 +121,14 @@ def _scratch(
     traits: np.ndarray, templates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     window = np.zeros(_window_size(traits.shape[1]), np.uint64)
-    return window, np.empty(len(templates) + _PAIRS, np.uint64), np.empty(WIDTH, np.float32)
+    return window, np.empty(2 * (len(templates) + _PAIRS), np.uint64), np.empty(WIDTH, np.float32)
 
 
 @helper
 def _row(template: int, a: int, b: int, c: int, size: int) -> int:
     digest = u(template) << u(32)
     for trait in (a, b, c):
-        digest = (digest ^ trait) * u(0x9E3779B97F4A7C15)
+        digest = scramble(digest ^ trait)
     return (digest >> u(32)) * u(size) >> u(32)
 
 
@@ -161,15 +162,22 @@ def _find_rows(
 
 
 @helper
-def _forward(
-    table: np.ndarray, weights: np.ndarray, rows: np.ndarray, hidden: np.ndarray, scores: np.ndarray
-) -> None:
-    """Leaves each class's distance below the best in `scores`."""
-    for unit in range(WIDTH):
-        hidden[unit] = 0
-    for row in rows:
-        for unit in range(table.shape[1]):
-            hidden[unit] += np.float32(table[row, unit])
+def _add_rows(table: np.ndarray, rows: np.ndarray, hidden: np.ndarray) -> None:
+    """Sums rows of signed bytes, given as 64-bit words, with four 16-bit sums to a register."""
+    for word in range(WIDTH // 8):
+        even = odd = u(0)
+        for row in rows:
+            raised = table[row, word] ^ u(0x8080808080808080)  # each byte plus 128
+            even += raised & u(0x00FF00FF00FF00FF)
+            odd += raised >> u(8) & u(0x00FF00FF00FF00FF)
+        for lane in range(8):
+            total = (odd if lane % 2 else even) >> u(lane // 2 * 16) & u(0xFFFF)
+            hidden[8 * word + lane] = i64(total) - 128 * len(rows)
+
+
+@helper
+def _forward(weights: np.ndarray, hidden: np.ndarray, scores: np.ndarray) -> None:
+    """Rectifies `hidden`, and leaves each class's distance below the best in `scores`."""
     for unit in range(WIDTH):
         hidden[unit] = max(hidden[unit], np.float32(0))
     best = np.float32(-np.inf)
@@ -195,9 +203,19 @@ def _score(
     hidden: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    for number, place in enumerate(places):
-        count = _find_rows(traits, segments, place, templates, len(table), window, rows)
-        _forward(table, weights, rows[:count], hidden, found[number])
+    """Works a place ahead, so that its rows are on their way from memory."""
+    half, count = len(rows) // 2, 0
+    for number in range(len(places) + 1):
+        coming, ready = rows[number % 2 * half :], rows[(1 - number % 2) * half :][:count]
+        if number < len(places):
+            count = _find_rows(
+                traits, segments, places[number], templates, len(table), window, coming
+            )
+            for row in coming[:count]:
+                prefetch(table, row * u(WIDTH // 8))
+        if number:
+            _add_rows(table, ready, hidden)
+            _forward(weights, hidden, found[number - 1])
 
 
 @kernel
@@ -224,7 +242,12 @@ def _learn(
             die = die * u(6364136223846793005) + u(1)
             rows[kept] = row
             kept += die >> u(56) >= u(_DROPOUT * 256)
-        _forward(table, weights, rows[:kept], hidden, errors)
+        for unit in range(WIDTH):
+            hidden[unit] = 0
+        for row in rows[:kept]:
+            for unit in range(table.shape[1]):
+                hidden[unit] += table[row, unit]
+        _forward(weights, hidden, errors)
         total = np.float32(0)
         for label in range(len(weights)):
             errors[label] = math.exp(-errors[label])

@@ -13,7 +13,7 @@ import numpy as np
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.machine import Machine
 from wfst_phon.ngram.model import NgramModel
-from wfst_phon.restore.restorer import small_machine
+from wfst_phon.restore.model import small_machine
 
 _ANY = "<unk>"  # any word: it is copied
 

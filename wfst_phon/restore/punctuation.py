@@ -10,32 +10,33 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.choices import Choices
-from wfst_phon.core.errors import Error
-from wfst_phon.core.model_file import Contents, nest, unnest
+from wfst_phon.core.model_file import Contents, flat, nest, unnest
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.fst.machine import Machine
-from wfst_phon.fst.pipeline import Stage
+from wfst_phon.fst.stage import Stage
 from wfst_phon.ngram.model import NgramModel
 from wfst_phon.restore import promises
 from wfst_phon.restore.characters import folded, known_as, remembered
 from wfst_phon.restore.gap_traits import RARE, SENTENCE_TRAITS, TRAITS, as_sentences, traits_of
-from wfst_phon.restore.gaps import MARKS, Gaps, check_marks, with_marks
-from wfst_phon.restore.restorer import (
+from wfst_phon.restore.gaps import MARKS, Gaps, check_marks
+from wfst_phon.restore.layout import written
+from wfst_phon.restore.mark_lattice import BARRED, Rules, mark_lattice
+from wfst_phon.restore.model import (
     UNLIKELY,
     Found,
-    Restorer,
-    Search,
-    one_line,
+    Restored,
+    Settings,
+    TextModel,
+    explained,
+    restored,
+    restored_many,
 )
 from wfst_phon.restore.storage import packed_lm, unpacked_lm
-from wfst_phon.restore.tokens import Lines
-
-MAX_BIAS = 20
+from wfst_phon.restore.tokens import WORD, Lines
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Punctuator(Restorer):
+class Punctuator(TextModel):
     """Puts marks after words, and changes nothing else.
 
     As a stage it reads lower-case words and writes them with marks, without its evidence.
@@ -68,74 +69,90 @@ class Punctuator(Restorer):
             order: of the n-gram model; by default 4, or 3 for the recipe.
             min_count: drop n-grams that occur less often, for a smaller model.
             rows: at most this many rows in a table of evidence, at 16 bytes each.
+            progress: show a bar, on a terminal.
         """
         from wfst_phon.restore.punctuation_training import train
 
         return train(lines, check_marks(marks), method, order, min_count, rows, progress)
 
-    def punctuate(self, text: str, **options: Any) -> str:
-        """Each line of `text` with marks. The options are those of `run`."""
-        return "\n".join(self.punctuate_many(one_line(text), **options))
+    def punctuate(
+        self,
+        text: str,
+        *,
+        sentences: bool = False,
+        bias: float = 0,
+        tokenized: bool = False,
+        posterior: bool = False,
+        engine: str = "native",
+    ) -> str:
+        """Each line of `text` with marks.
 
-    def punctuate_many(self, lines: Lines, *, jobs: Jobs = None, **options: Any) -> list[str]:
-        return self._run_many(lines, jobs, options)
+        Args:
+            sentences: each line is exactly one sentence, and not running text.
+            bias: a reward for each mark; above 0 gives more of them, and below 0 fewer.
+            tokenized: tokens stay whole, and marks stand apart.
+            posterior: take each gap's likeliest mark, and not the best path.
+            engine: "openfst" gets the same answers from pynini, slowly.
+        """
+        return restored(
+            [self], text, Settings(sentences, bias, False, tokenized, posterior, engine)
+        )
 
-    def run(
+    def punctuate_many(
         self,
         lines: Lines,
         *,
         sentences: bool = False,
-        tokenized: bool = False,
         bias: float = 0,
-        posterior: bool | None = False,
-        confidences: bool = False,
+        tokenized: bool = False,
+        posterior: bool = False,
         engine: str = "native",
-    ) -> Found:
-        """Punctuates a batch on one thread.
+        jobs: Jobs = None,
+    ) -> list[str]:
+        """`punctuate` for each line, by default on all cores."""
+        settings = Settings(sentences, bias, False, tokenized, posterior, engine)
+        return restored_many([self], lines, settings, jobs)
 
-        Args:
-            sentences: each line is exactly one sentence, and not running text.
-            tokenized: tokens stay whole, and marks stand apart.
-            bias: a reward for each mark; above 0 gives more of them, and below 0 fewer.
-            posterior: take each gap's likeliest mark, and not the best path.
-        """
-        if not abs(bias) <= MAX_BIAS:
-            raise Error(f"bias must be from -{MAX_BIAS} to {MAX_BIAS}, not {bias}")
-        if self.running_lm and not sentences:
-            how: Any = {"posterior": posterior, "confidences": confidences, "engine": engine}
-            return self._running.run(lines, tokenized=tokenized, bias=bias, **how)
-        tokens = self.orthography.tokenize(lines, tokenized)
-        gaps = Gaps.of(tokens, self.marks)
-        words, odds = self.read(gaps.words, sentences)
-        weights = self.weights[self.use(sentences)]
-        costs = self.costs(odds, weights, bias, gaps.words, sentences)
-        if tokenized and self.orthography.unspaced:  # no mark may cut a token in two
-            chunk = np.cumsum(~tokens.glued)[gaps.places]
-            costs[np.flatnonzero(chunk[:-1] == chunk[1:])] = self._only(0)
-        given = gaps.marks > 0
-        if self.method != "recipe":  # a line that the user ends with a comma still has to close
-            last = _last_words(words)
-            given[last] &= self._ends[gaps.marks[last]]
-        costs[given] = self._only(gaps.marks[given])
-        search = Search(bool(posterior), confidences, engine)
-        marks, shares = self.choose(words, costs, weights[0], search, sentences)
-        if tokenized:  # a token may have kept its mark
-            closed = np.array([*map(self.orthography.ends_in_mark, gaps.words.spellings)])
-            gaps.taken[closed[words.ids]] = True
-        added = np.where(gaps.taken, 0, marks)
-        if confidences:
-            shares[gaps.taken] = 1
-        text = with_marks(tokens, gaps, added, self.marks, self.orthography, tokenized)
-        names = ["", *self.marks]
-        return Found(
-            text, gaps.words, Batch(names, names, added + gaps.marks, words.offsets), shares
-        )
+    def explain(
+        self,
+        line: str,
+        *,
+        sentences: bool = False,
+        bias: float = 0,
+        tokenized: bool = False,
+        posterior: bool = False,
+        engine: str = "native",
+    ) -> Restored:
+        """`punctuate` for one line, with the mark after each word and its probability."""
+        return explained(self, line, Settings(sentences, bias, False, tokenized, posterior, engine))
 
-    def use(self, sentences: bool) -> str:
+    def _run(self, lines: Lines, settings: Settings) -> Found:
+        if self.running_lm and not settings.sentences:
+            return self._running._run(lines, settings)
+        tokens = self.orthography.tokenize(lines, settings.tokenized)
+        words, given, taken = Gaps.of(tokens, self.marks)
+        fixed = given
+        if settings.tokenized:
+            closed = np.fromiter(map(self.orthography.ends_in_mark, words.spellings), np.bool_)
+            taken |= closed[words.ids]  # a token may have kept its mark
+            if self.orthography.unspaced:  # no mark may cut a token in two
+                chunk = np.cumsum(~tokens.glued)[tokens.kinds[tokens.batch.ids] & WORD > 0]
+                fixed = np.where((np.diff(chunk, append=-1) == 0) & (given == 0), BARRED, given)
+        weights = self.weights[self._use(settings.sentences)]
+        known, odds = self._read(words, settings.sentences)
+        marks, shares = self._choose(known, odds, fixed, weights, settings)
+        marks[taken] = 0
+        if settings.confidences:
+            shares[taken] = 1
+        tokens = self.orthography.with_marks(tokens, self.marks)
+        text, names = written(tokens, settings.tokenized, marks, len(self.marks)), ["", *self.marks]
+        return Found(text, words, Batch(names, names, marks + given, words.offsets), shares)
+
+    def _use(self, sentences: bool) -> str:
         """The name of the weights for this way of decoding."""
         return f"{self.method} {'sentences' if sentences else 'running'}"
 
-    def read(self, words: Batch, sentences: bool) -> tuple[Batch, np.ndarray]:
+    def _read(self, words: Batch, sentences: bool) -> tuple[Batch, np.ndarray]:
         """The words as the n-gram model spells them, and the odds against each mark after each."""
         names, packed = zip(*map(self._lookup, words.spellings), strict=True)
         known = Batch([*names], [*names], words.ids, words.offsets)
@@ -144,82 +161,41 @@ class Punctuator(Restorer):
         traits = np.frombuffer(b"".join(packed), np.uint32).reshape(-1, TRAITS).take(words.ids, 0)
         if sentences:
             return known, self.evidence[1].costs(*as_sentences(traits, words))
-        lines = np.repeat(np.arange(len(words), dtype=np.int32), words.lengths)
+        lines = np.arange(len(words), dtype=np.int32).repeat(words.lengths)
         return known, self.evidence[0].costs(traits, lines, np.arange(len(lines)))
 
-    def costs(
+    def _choose(
         self,
-        odds: np.ndarray,
-        weights: tuple[float, ...],
-        bias: float,
         words: Batch,
-        sentences: bool,
-    ) -> np.ndarray:
-        """For each gap, the cost of no mark and of each mark; infinite where it is ruled out."""
-        if self.method == "recipe":
-            return odds - self._rewards((0, 0, 0), bias)
-        ends, last = self._ends, _last_words(words)
-        costs = odds * np.float32(weights[0]) - self._rewards(weights, bias)
-        closing = np.where(ends, costs[last], np.inf)
-        against = odds.T - np.float32(2 * bias) * (np.arange(len(ends)) > 0)[:, None]
-        if sentences:
-            against[ends] = np.inf
-        against[ends] = against[ends].min(axis=0)  # which ending it is, the promise will tell
-        if self.evidence or sentences:
-            limit = against.min(axis=0) + (UNLIKELY if self.evidence else 3 * MAX_BIAS)
-            np.copyto(costs, np.inf, where=(against > limit).T)
-        costs[last] = closing
-        return costs
-
-    def choose(
-        self, words: Batch, costs: np.ndarray, share: float, search: Search, sentences: bool
+        odds: np.ndarray,
+        fixed: np.ndarray,
+        weights: tuple[float, ...],
+        settings: Settings,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each gap's mark and, if asked for, its probability."""
-        if self.method != "recipe":
-            return self._decode(words, costs, share, search)
-        firsts = words.offsets[:-1]
-        led = words.with_ids(np.insert(words.ids, firsts, 0), offsets_of(words.lengths + 1))
-        marks, shares = self._decode(led, np.insert(costs, firsts, 0, axis=0), share, search)
-        leads, lasts = led.offsets[:-1], led.offsets[1:] - 1
-        wins = self._ends[marks[leads]] & sentences
+        rewards, is_recipe = self._rewards(weights, settings.bias), self.method == "recipe"
+        if is_recipe:  # it has a gap before the first word too, whose odds cancel the rewards
+            firsts = words.offsets[:-1]
+            words = words.with_ids(np.insert(words.ids, firsts, 0), offsets_of(words.lengths + 1))
+            odds, fixed = np.insert(odds, firsts, rewards, axis=0), np.insert(fixed, firsts, 0)
+            rules = Rules(rewards, np.zeros_like(self._ends), 1.0, 0.0, np.inf, False)
+        else:
+            margin = UNLIKELY if self.evidence else np.inf
+            how = float(settings.bias), margin, bool(settings.sentences)
+            rules = Rules(rewards, self._ends, weights[0], *how)
+        lattice, numbers, positions = mark_lattice(words, self.marks, odds, fixed, rules)
+        chosen, shares = self._search(lattice, weights[0], settings)
+        chosen = chosen[positions]
+        marks, shares = numbers[chosen], shares[chosen] if settings.confidences else shares[:0]
+        if not is_recipe:
+            return marks, shares
+        leads, lasts = words.offsets[:-1], words.offsets[1:] - 1
+        wins = self._ends[marks[leads]] & bool(settings.sentences)
         marks[lasts[wins]] = marks[leads[wins]]
-        if search.confidences:
+        if settings.confidences:
             shares[lasts[wins]] = shares[leads[wins]]
             shares = np.delete(shares, leads)
         return np.delete(marks, leads), shares
-
-    def _decode(
-        self, words: Batch, costs: np.ndarray, share: float, search: Search
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each word is a position of the lattice, and so is each gap that may hold a mark."""
-        size, width = costs.shape
-        possible = np.flatnonzero(costs < np.inf)
-        gap, mark = np.divmod(possible.astype(np.int32), np.int32(width))
-        is_open = np.zeros(size, np.bool_)
-        is_open[gap[mark > 0]] = True
-        (listed,) = np.nonzero(is_open[gap])
-        gap, mark = gap[listed], mark[listed]
-        slots = np.arange(len(gap)) + gap + 1  # each gap's options follow its word
-        is_word = np.ones(size + len(gap), np.bool_)
-        is_word[slots] = False
-        ids, prices = np.empty(len(is_word), np.uint32), np.zeros(len(is_word))
-        ids[is_word] = words.ids
-        ids[slots] = np.where(mark > 0, mark + len(words.forms) - 1, 0)
-        prices[slots] = costs.ravel()[possible[listed]]
-        offsets = np.flatnonzero(np.append(is_word, True) | np.append(True, is_word))
-        names, positions = [*words.forms, *self.marks], offsets_of(is_open + 1)
-        lattice = Choices(Batch(names, names, ids, offsets), prices, positions[words.offsets])
-        chosen, found = self._search(lattice, share, search)
-        at = positions[:-1][is_open] + 1
-        marks, shares = np.zeros(size, np.uint8), np.ones(size * search.confidences)
-        taken = ids[chosen[at]].astype(np.int64)
-        marks[is_open] = np.where(taken > 0, taken - len(words.forms) + 1, 0)
-        if search.confidences:
-            shares[is_open] = found[at]
-        return marks, shares
-
-    def _only(self, marks: Any) -> np.ndarray:
-        return np.where(np.eye(len(self.marks) + 1), 0, np.inf)[marks]
 
     def _rewards(self, weights: tuple[float, ...], bias: float) -> np.ndarray:
         _, pause, ending = weights
@@ -274,7 +250,7 @@ class Punctuator(Restorer):
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         marks, endings = check_marks(manifest["marks"]), check_marks(manifest["endings"])
-        familiarity = arrays["familiarity"].astype(np.uint8, casting="safe").ravel()
+        familiarity = flat(arrays["familiarity"], np.uint8)
         shape = [TRAITS, SENTENCE_TRAITS], len(marks) + 1
         running = (
             unpacked_lm(*unnest(manifest, arrays, "running")) if "running" in manifest else None
@@ -284,11 +260,7 @@ class Punctuator(Restorer):
         if not (
             len(familiarity) == len(model.lm.vocabulary) == len(model._running.lm.vocabulary)
             and {*endings} <= {*marks}
-            and all(len(model.weights[v.use(each)]) == 3 for v in views for each in (False, True))
+            and all(len(model.weights[v._use(each)]) == 3 for v in views for each in (False, True))
         ):
             raise ValueError("inconsistent parts")
         return model
-
-
-def _last_words(words: Batch) -> np.ndarray:
-    return words.offsets[1:][words.lengths > 0] - 1

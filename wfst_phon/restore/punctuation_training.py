@@ -24,9 +24,9 @@ from wfst_phon.restore.gap_traits import (
     traits_of,
 )
 from wfst_phon.restore.gaps import MARKS, Gaps
+from wfst_phon.restore.model import Settings
 from wfst_phon.restore.promises import promise
 from wfst_phon.restore.punctuation import Punctuator
-from wfst_phon.restore.restorer import Search
 from wfst_phon.restore.storage import trained_lm
 from wfst_phon.restore.tokens import Lines, Orthography, Tokens, chunked, respelt
 
@@ -145,14 +145,15 @@ def _tune(
     running = _joined(text)
     for name, lines in (("running", running), ("sentences", text)):
         apart = name == "sentences"
-        words, odds = model.read(lines, apart)
+        given = *model._read(lines, apart), np.zeros_like(labels)
 
-        def f1(trial: tuple[float, ...], given: Any = (words, odds, apart)) -> float:
-            words, odds, apart = given
-            costs = model.costs(odds, trial, 0, words, apart)
-            return mark_hits(labels, model.choose(words, costs, trial[0], Search(), apart)[0]).f1
+        def f1(trial: tuple[float, ...], given: Any = given, apart: bool = apart) -> float:
+            words, odds, fixed = given
+            return mark_hits(
+                labels, model._choose(words, odds, fixed, trial, Settings(apart))[0]
+            ).f1
 
-        use = model.use(apart)
+        use = model._use(apart)
         weights[use], best = tuning.tuned(f1, *_WEIGHTS[use])
         scores[f"held_out_f1_{name}"] = round(100 * best, 1)
     return scores

@@ -6,7 +6,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.model_file import Contents, unpack_text
+from wfst_phon.core.model_file import Contents, flat, unpack_text
 from wfst_phon.ngram.model import NgramModel
 from wfst_phon.ngram.trie import Trie
 from wfst_phon.ngram.vocabulary import Vocabulary
@@ -36,11 +36,8 @@ def packed_lm(lm: NgramModel) -> Contents:
 
 
 def unpacked_lm(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> NgramModel:
-    def flat(name: str, dtype: type) -> np.ndarray:
-        return arrays[name].astype(dtype, casting="safe").ravel()
-
-    words, word = unpack_text(arrays["words"]), flat("word", np.int32)
-    first = (1 + offsets_of(flat("children", np.int32))).astype(np.int32)
+    words, word = unpack_text(arrays["words"]), flat(arrays["word"], np.int32)
+    first = (1 + offsets_of(flat(arrays["children"], np.int32))).astype(np.int32)
     parts = Vocabulary(words), [int(size) for size in facts["levels"]], word, first
     if not Trie(*parts, np.zeros_like(word)).is_sound():  # before a kernel walks it
         raise ValueError("inconsistent n-grams")

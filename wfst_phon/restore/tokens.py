@@ -1,10 +1,10 @@
-"""Cutting ordinary text into words and marks, and putting it together again."""
+"""Cutting ordinary text into words and marks."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 from unicodedata import category
@@ -14,7 +14,17 @@ import numpy as np
 from wfst_phon.core.arrays import take_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
-from wfst_phon.restore.characters import ENDINGS, PAUSES, WIDE, is_tag, remembered
+from wfst_phon.restore.characters import (
+    ENDINGS,
+    PAUSES,
+    QUOTES,
+    TAG,
+    WIDE,
+    is_separator,
+    is_tag,
+    is_word,
+    remembered,
+)
 
 Lines = Iterable[str] | Batch
 """Lines of text, or the same already cut at white space."""
@@ -24,19 +34,26 @@ _INITIALS = re.compile(r"([^\W\d]{1,2}\.)+[^\W\d]|[A-HJ-Z]")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Han
 _INNER = re.compile(f"(--+|[—{WIDE}])")
 _INNER_UNSPACED = re.compile(f"(--+|[—{WIDE}]|[{_UNSPACED}][\u3099\u309a]?)")
-_TAG_FIRST = re.compile(r"(\[[^\[\]]+\]|<[^<>]+>|\{[^{}]+\})(\W*)")
+_TAG_FIRST = re.compile(rf"({TAG})(\W*)")
 _MARKS = (*ENDINGS, *PAUSES)
-_LEFT, _RIGHT, _ALTERNATING, _EYES = 1, 2, 4, 8  # the side on which a token clings to its neighbour
+
+# A token's kind is a set of these bits. Kernels in other files compile them in.
+WORD = 1
+SEPARATOR = 2  # a mark beside it would be one too many
+STOP = 4  # it ends a sentence
+PERIOD = 8
+BREAK = 16  # a colon or an ellipsis, after which a sentence may begin
+QUOTE = 32  # or a closing parenthesis
+BRACKET = 64  # an opening parenthesis
+DOTTED = 128  # it ends in a period, as an abbreviation does
+LEFT, RIGHT = 256, 512  # the side on which it clings to its neighbour
+STRAIGHT = 1024  # a quote that may cling to either
 
 
 class Tokens(NamedTuple):
     batch: Batch  # a row for each line
     glued: np.ndarray  # by token: no space comes before it
-
-    @property
-    def lines(self) -> np.ndarray:
-        """Each token's line."""
-        return np.repeat(np.arange(len(self.batch), dtype=np.int32), self.batch.lengths)
+    kinds: np.ndarray  # by id
 
 
 def chunked(lines: Lines) -> Batch:
@@ -91,20 +108,39 @@ class Orthography:
     def tokenize(self, lines: Lines, tokenized: bool = False) -> Tokens:
         """Takes marks, quotes and brackets off words, unless the text is `tokenized` already."""
         chunks = chunked(lines)
-        if tokenized and not self.unspaced:
-            return Tokens(chunks, np.zeros(len(chunks.ids), np.bool_))
-        pieces = Batch.of(map(self._pieces, chunks.spellings))
-        ids, starts = take_rows(pieces.ids, pieces.offsets, chunks.ids)
-        glued = np.ones(len(ids), np.bool_)
-        glued[starts[:-1]] = False
-        return Tokens(pieces.with_ids(ids, starts[chunks.offsets]), glued)
+        if self.unspaced or not tokenized:
+            pieces = [*map(self._pieces, chunks.spellings)]
+            if max(map(len, pieces)) > 1:
+                cut = Batch.of(pieces)
+                ids, starts = take_rows(cut.ids, cut.offsets, chunks.ids)
+                glued = np.ones(len(ids), np.bool_)
+                glued[starts[:-1]] = False
+                return self._tokens(cut.with_ids(ids, starts[chunks.offsets]), glued)
+        return self._tokens(chunks, np.zeros(len(chunks.ids), np.bool_))
+
+    def _tokens(self, batch: Batch, glued: np.ndarray) -> Tokens:
+        return Tokens(batch, glued, np.fromiter(map(self._kind, batch.spellings), np.uint16))
+
+    def with_marks(self, tokens: Tokens, marks: str) -> Tokens:
+        """With these as its last spellings. One clings to its word unless it is written apart."""
+        batch, names = tokens.batch, [*tokens.batch.spellings, *marks]
+        kinds = np.concatenate([tokens.kinds, self._mark_kinds(marks)])
+        return Tokens(Batch(names, names, batch.ids, batch.offsets), tokens.glued, kinds)
+
+    @cached_property
+    def _mark_kinds(self) -> Callable[[str], np.ndarray]:
+        return cache(
+            lambda marks: np.array(
+                [self._kind(m) | LEFT * (m not in self.apart) for m in marks], np.uint16
+            )
+        )
 
     def ends_in_mark(self, token: str) -> bool:
         """True of `so,` but not of `etc.`"""
         return token.endswith(_MARKS) and self._pieces(token)[-1] != token
 
     @cached_property
-    def _pieces(self) -> Any:
+    def _pieces(self) -> Callable[[str], list[str]]:
         inner = _INNER_UNSPACED if self.unspaced else _INNER
 
         @remembered
@@ -133,40 +169,33 @@ class Orthography:
             end += 1
         return [*_runs(text[:start]), text[start:end], *_runs(text[end:])]
 
-    def respaced(self, tokens: Tokens) -> Tokens:
-        """Closes the spaces that a tokeniser leaves around marks, brackets and quotes."""
-        ids, lines = tokens.batch.ids, tokens.lines
-        sides = np.array([0, *map(self._side, tokens.batch.spellings[1:])], np.uint8)[ids]
-        glued = tokens.glued.copy()
-        quotes = np.flatnonzero(sides == _ALTERNATING)
-        # A straight quote that stands alone opens or closes by turns, in lines where they pair up.
-        first, after = (np.searchsorted(lines[quotes], lines[quotes], s) for s in ("left", "right"))
-        loose = ~glued[quotes] & ~np.append(glued, False)[quotes + 1] & ((after - first) % 2 == 0)
-        sides[quotes] = loose * np.where((np.arange(len(quotes)) - first) % 2, _LEFT, _RIGHT)
-        # A mark that the user has glued to what follows, as in `:)`, does not belong to the left.
-        alone = ~np.append(glued, False)[1:]
-        run = (np.append(sides, 0)[1:] == _LEFT) & (sides & _EYES == 0)
-        glued |= (sides & _LEFT > 0) & (alone | run | (sides & _RIGHT > 0))
-        glued[1:] |= (sides[:-1] & _RIGHT > 0) & (~tokens.glued[:-1] | (sides[:-1] & _LEFT > 0))
-        return Tokens(tokens.batch, glued)
-
     @cached_property
-    def _side(self) -> Any:
+    def _kind(self) -> Callable[[str], int]:
         @remembered
-        def side(token: str) -> int:
-            if token in self.apart or is_tag(token):
+        def kind(token: str) -> int:
+            if not token or is_tag(token):
                 return 0
-            if token in WIDE:
-                return _LEFT | _RIGHT
-            if token in ENDINGS + PAUSES + ")]”%" or token in ("...", "…", "''"):
-                return _LEFT | _EYES * (token in ":;")
-            return (
-                _RIGHT
-                if token in ("(", "[", "¿", "¡", "„", "``")
-                else _ALTERNATING * (token == '"')
-            )
+            if is_word(token):
+                return WORD | DOTTED * token.endswith(".")
+            return _sign(token) | (0 if token in self.apart else _side(token))
 
-        return side
+        return kind
+
+
+def _sign(token: str) -> int:
+    if token in ENDINGS:
+        return SEPARATOR | STOP | PERIOD * (token == ".")
+    first = token[0]
+    found = QUOTE * (first in QUOTES + ")") | BREAK * (first in ":.…") | BRACKET * (token == "(")
+    return found | SEPARATOR * is_separator(token)
+
+
+def _side(token: str) -> int:
+    if token in WIDE:
+        return LEFT | RIGHT
+    if token in ENDINGS + PAUSES + ")]”%" or token in ("...", "…", "''"):
+        return LEFT
+    return RIGHT if token in ("(", "[", "¿", "¡", "„", "``") else STRAIGHT * (token == '"')
 
 
 def _abbreviations(chunks: Batch, counts: np.ndarray, tokenized: bool) -> set[str]:
@@ -206,14 +235,3 @@ def _runs(text: str) -> list[str]:
         run = "".join(group)
         runs += [run] if key in ".-'" else run
     return runs
-
-
-def written(tokens: Tokens) -> str:
-    """The lines, each ending in a line feed."""
-    spellings, offsets = tokens.batch.spellings, tokens.batch.offsets
-    size = len(spellings)
-    table = np.array([*spellings, *map(" ".__add__, spellings), "\n"], object)
-    spaced = np.append(~tokens.glued, False)
-    spaced[offsets] = False
-    pieces = np.insert(tokens.batch.ids + size * spaced[:-1], offsets[1:], 2 * size)
-    return "".join(table[pieces].tolist())

@@ -12,7 +12,7 @@ from wfst_phon.ngram.model import NgramModel
 from wfst_phon.restore import tuning
 from wfst_phon.restore.characters import folded, plain
 from wfst_phon.restore.evidence import Evidence, Learner
-from wfst_phon.restore.restorer import Search
+from wfst_phon.restore.model import Settings
 from wfst_phon.restore.spellings import (
     CASES,
     CLASS,
@@ -27,9 +27,10 @@ from wfst_phon.restore.spellings import (
     WITHIN,
     WORD,
     Spellings,
+    case_counts,
     case_of,
-    segments_of,
     standings,
+    traits_of,
 )
 from wfst_phon.restore.storage import trained_lm
 from wfst_phon.restore.tokens import Lines, Orthography, chunked, respelt
@@ -59,8 +60,8 @@ def train(
     chunks = chunked(lines)
     orthography, tokenized = Orthography.learn(chunks)
     tokens = orthography.tokenize(chunks, tokenized)
-    text, standing = respelt(tokens.batch, plain), standings(tokens)
-    segments, first = segments_of(tokens, standing), standing == FIRST
+    text, (standing, segments) = respelt(tokens.batch, plain), standings(tokens)
+    first = standing == FIRST
     del chunks, tokens
     labels = np.array([*map(case_of, text.forms)], np.uint8)[text.ids]
     if not labels.any():
@@ -124,7 +125,8 @@ def _traits(text: Batch, counted: np.ndarray, spellings: Spellings) -> np.ndarra
     table = []
     for number, is_counted in zip(*np.divmod(kinds, 2), strict=True):
         spelling = text.forms[number]
-        table.append(spellings.traits(folded(spelling), case_of(spelling) if is_counted else None))
+        word, left_out = folded(spelling), case_of(spelling) if is_counted else None
+        table.append(traits_of(word, case_counts(spellings[word]), left_out))
     return np.array(table, np.uint32)[which]
 
 
@@ -133,12 +135,10 @@ def _tune(
 ) -> tuple[tuple[float, ...], float]:
     gold = gold.compact()
     given = respelt(gold, folded)
-    first = (standing == FIRST) & model.capitalizes
-    options = model.options(given, standing, segments, traits)
     wanted = np.array(gold.forms, object)[gold.ids]
 
     def accuracy(weights: tuple[float, ...]) -> float:
-        found = model.spell(given, model.choose(options, weights, Search())[0], first)
+        found = model._choose(given, standing, segments, weights, Settings(), traits)[0]
         return float((np.array(found.forms, object)[found.ids] == wanted).mean())
 
     return tuning.tuned(accuracy, model.weights["evidence"], _STEPS)

@@ -1,6 +1,5 @@
 """The commands that restore punctuation and case."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,14 +8,16 @@ from wfst_phon.cli import options
 
 if TYPE_CHECKING:
     from wfst_phon.core.batch import Batch
-    from wfst_phon.restore.restorer import Found
+    from wfst_phon.core.parallel import Jobs
+    from wfst_phon.formats.text import Block
+    from wfst_phon.restore.model import TextModel
 
 
 def _checked_marks(context: click.Context, option: click.Parameter, value: str) -> str:
     from wfst_phon.restore.gaps import check_marks
 
-    try:  # under the C locale, Python leaves the bytes of an argument undecoded
-        return check_marks(value.encode(errors="surrogateescape").decode())
+    try:
+        return check_marks(options.decoded(value))
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -61,6 +62,9 @@ _punctuating = options.together(
         metavar="B",
         help="Above 0 for more marks, below 0 for fewer; try 1 or -1.",
     ),
+)
+_ignore_case = click.option(
+    "--ignore-case", is_flag=True, help="Read the input as lower case; for text in capitals."
 )
 _restoring = options.together(
     options.source,
@@ -137,57 +141,58 @@ def train_truecase(sources: list[str], output: str, map_file: str | None, **sett
         model.write_map(map_file)
 
 
+def _advise(block: "Block", model: "TextModel", ignore_case: bool, english: bool) -> None:
+    """Names the remedy where the start of the input shows that the result will be poor."""
+    from wfst_phon.core.errors import log
+
+    sample, known = block.text[:2000], model.lm.vocabulary.ids
+    words = [word for word in sample.split() if word[0].isalpha()]
+    if model.kind == "truecase" and len(words) > 3 and sample.isupper() and not ignore_case:
+        log.warning(f"{block.source}: words in capitals stay so, unless you add --ignore-case")
+    words = [word.rstrip(",.?!").lower() for word in words]
+    familiar = sum(word in known or word.title() in known for word in words)
+    is_enough = len(words) > 5 or not any(word[0].isascii() for word in words)
+    if english and is_enough and 3 * familiar < len(words):
+        log.warning(
+            f"{block.source}: this may not be English; `wfst-phon train` makes models for -m"
+        )
+
+
 def _restore(
     kinds: list[str],
     paths: tuple[str, ...],
     source: str,
     no_evidence: bool,
     form: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
-    sentences: bool = False,
-    bias: float = 0,
-    **settings: Any,
+    **chosen: Any,
 ) -> None:
     """Passes each block through a model of each kind in turn; by default, the English one."""
-    from functools import partial
-
-    from wfst_phon.cli.streaming import Text, json_lines, stream
-    from wfst_phon.core.batch import Batch
+    from wfst_phon.cli.streaming import stream
     from wfst_phon.core.files import check_output
-    from wfst_phon.formats.text import Block, Table, read_blocks
+    from wfst_phon.formats.text import read_blocks
     from wfst_phon.loading import load
-    from wfst_phon.restore.restorer import packaged
+    from wfst_phon.restore.model import Settings, in_turn, packaged
+    from wfst_phon.restore.records import json_records
 
     check_output(output, [source, *paths])
     given = {model.kind: model for model in (load(path, *kinds) for path in paths)}
     if paths and not len(given) == len(paths) == len(kinds):
         raise click.UsageError(f"give -m once for each of: {', '.join(kinds)}")
-    steps: dict[str, Callable[[Batch], Found]] = {}
-    for kind in kinds:
-        model = given[kind] if paths else packaged(kind)
-        own = {"sentences": sentences, "bias": bias} if kind == "punctuation" else {}
-        run = (model.without_evidence() if no_evidence else model).run
-        steps["marks" if own else "cases"] = partial(
-            run, confidences=form == "jsonl", **own, **settings
-        )
+    models = [given[kind] if paths else packaged(kind) for kind in kinds]
+    models = [model.without_evidence() if no_evidence else model for model in models]
+    settings = Settings(**chosen, confidences=form == "jsonl")
+    keys = ["marks" if kind == "punctuation" else "cases" for kind in kinds]
 
-    def answer(block: Block) -> tuple[int, Text]:
-        results: dict[str, Found] = {}
-        for name, step in steps.items():
-            found = results[name] = step(Table(block).column(0, onwards=True))
-            block = Block(found.text, block.source, block.first_line)
-        if form == "tsv":
-            return len(found.words), found.text.encode()
-        rows = zip(*(result.records() for result in results.values()), strict=True)
-        return len(found.words), json_lines(
-            {"line": line, "text": row[-1].text}
-            | {
-                name: [c._asdict() for c in each.choices]
-                for name, each in zip(steps, row, strict=True)
-            }
-            for line, row in enumerate(rows, block.first_line)
-        )
+    def answer(block: "Block") -> tuple[int, bytes]:
+        lines = block.lines()
+        if block.first_line == 1:
+            _advise(block, models[-1], settings.ignore_case, not paths)
+        results = in_turn(models, lines, settings)
+        if form == "jsonl":
+            return len(lines), json_records(dict(zip(keys, results, strict=True)), block.first_line)
+        return len(lines), results[-1].text.encode()
 
     stream(answer, read_blocks(source), output, jobs)
 
@@ -208,6 +213,7 @@ def punctuate(model: tuple[str, ...], **settings: Any) -> None:
 
 @click.command()
 @options.model("A truecase model. Default: the English one.", multiple=True)
+@_ignore_case
 @_restoring
 def truecase(model: tuple[str, ...], **settings: Any) -> None:
     """Put capitals into each line of text.
@@ -222,6 +228,7 @@ def truecase(model: tuple[str, ...], **settings: Any) -> None:
 @click.command()
 @options.model("Give a punctuation and a truecase model. Default: English.", multiple=True)
 @_punctuating
+@_ignore_case
 @_restoring
 def restore(model: tuple[str, ...], **settings: Any) -> None:
     """Punctuate and truecase the output of a recogniser or a translator.
