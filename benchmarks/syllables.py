@@ -29,26 +29,24 @@ def cpu_time(job, repeats=5):
     return min(timeit.repeat(job, timer=process_time, repeat=repeats, number=1))
 
 
-def nltk_job(words, nuclei):
-    """nltk reads characters, so it gets one for each phone, prepared outside the timing."""
+def nltk_tokenizer(words, nuclei):
+    """nltk reads characters, so it gets one for each phone. Returns those strings, and its call."""
     caseless = (sign for sign in map(chr, range(33, 256)) if sign == sign.lower())
-    letters = dict(zip(words.forms, caseless, strict=False))
+    letters = dict(zip(sorted({*nuclei}.union(*words)), caseless, strict=False))
     strings = ["".join(map(letters.get, word)) for word in words]
-    vowels = "".join(letters[phone] for phone in nuclei)
-    tokenizer = LegalitySyllableTokenizer(strings, vowels)
-    return lambda: [tokenizer.tokenize(string) for string in strings]
+    return strings, LegalitySyllableTokenizer(strings, "".join(map(letters.get, nuclei))).tokenize
 
 
 def batches(corpus, words, texts, nuclei):
     models = {"packaged English": Syllabifier.english()}
     models |= {name: Syllabifier.train(corpus, **settings) for name, settings in METHODS.items()}
-    peer = nltk_job(words, nuclei)
+    strings, tokenize = nltk_tokenizer(list(words), nuclei)
     heading("Batch of strings, CPU time", "words/s", "nltk, words/s", "ratio", "target")
     for name, model in models.items():
         model.syllabify(texts[0])
         repeats = 1 if "channel" in name else 5
         time = cpu_time(lambda model=model: model.syllabify_many(texts, jobs=1), repeats)
-        other = cpu_time(peer)
+        other = cpu_time(lambda: [*map(tokenize, strings)])
         rates = (f"{len(texts) / seconds:,.0f}" for seconds in (time, other))
         row(name, *rates, f"{other / time:.1f}", 2)
     one = cpu_time(lambda: [models["linear"].syllabify(text) for text in texts[:2000]]) / 2000
