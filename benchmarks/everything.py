@@ -106,7 +106,11 @@ def training() -> None:
         ("edit", "French spellings", pairs),
         ("channel", "dialect pairs", both("dialects", corpus_lines("align/bdpa_mixed.train.tsv"))),
         ("recognizer", "forms", both("heard", corpus_lines("variation/brent_utt.train.tsv"))),
-        ("syllables", "French words", both("fr", corpus_lines("syllables/fr_lexique.train.tsv.gz"))),
+        (
+            "syllables",
+            "French words",
+            both("fr", corpus_lines("syllables/fr_lexique.train.tsv.gz")),
+        ),
         ("g2p", "Hindi words", both("hi", [*map("\t".join, g2p_peer.entries("hi")[0])])),
         ("ngram", "German sentences", german, "--order", 4),
         ("punctuation", "German sentences", german),
@@ -143,7 +147,9 @@ if __name__ == "__main__":
     chosen = [parts[name] for name in sys.argv[1:] or parts]
     logging.getLogger("wfst_phon").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        heading("Feature", "Peer", "One call", "A batch", "Command, one line", "Many lines", "First run")
+        heading(
+            "Feature", "Peer", "One call", "A batch", "Command, one line", "Many lines", "First run"
+        )
         for part in chosen:
             for feature in part() or ():
                 measure(feature)

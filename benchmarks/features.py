@@ -17,8 +17,8 @@ from common import corpus_lines, run, write_lines
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 from sacremoses import MosesTruecaser
-from symspellpy import SymSpell, Verbosity
 from syllables import nltk_tokenizer
+from symspellpy import SymSpell, Verbosity
 
 import wfst_phon as wp
 
@@ -54,7 +54,9 @@ def as_characters(pairs: list) -> list[tuple[str, str]]:
     """The peers want one character for a symbol."""
     code: dict[str, str] = {}
     return [
-        tuple("".join(code.setdefault(s, chr(48 + len(code))) for s in side.split()) for side in pair)
+        tuple(
+            "".join(code.setdefault(s, chr(48 + len(code))) for s in side.split()) for side in pair
+        )
         for pair in pairs
     ]
 
@@ -100,7 +102,9 @@ def finding() -> Iterator[Feature]:
         100_000,
         Peer("symspellpy", unseen, lambda word: index.lookup(word, Verbosity.TOP)),
     )
-    heard = [(word, phones, int(n)) for word, phones, n in columns("variation/timit_word.train.tsv")]
+    heard = [
+        (word, phones, int(n)) for word, phones, n in columns("variation/timit_word.train.tsv")
+    ]
     words, forms = zip(*columns("variation/timit.lexicon.tsv"), strict=True)
     model = saved(wp.Recognizer.train(heard, wp.Lexicon.of(forms, words=words)), "recognizer")
     rng, phones = random.Random(0), " ".join(forms).split()
@@ -119,7 +123,9 @@ def syllabifying() -> Iterator[Feature]:
     words = [phones.replace(" . ", " ") for phones in labelled]
     peer = Peer("nltk", *nltk_tokenizer([word.split() for word in words], nuclei))
     command = ["syllabify", "-m", "syllables.wfst"]
-    yield Feature("syllabify", words, model.syllabify, model.syllabify_many, command, 1_000_000, peer)
+    yield Feature(
+        "syllabify", words, model.syllabify, model.syllabify_many, command, 1_000_000, peer
+    )
 
 
 def pronouncing() -> Iterator[Feature]:
@@ -137,10 +143,14 @@ def pronouncing() -> Iterator[Feature]:
 
 
 def scoring() -> Iterator[Feature]:
-    model = saved(wp.NgramModel.train(corpus_lines("text/tatoeba-de.train.txt.gz"), order=4), "ngram")
+    model = saved(
+        wp.NgramModel.train(corpus_lines("text/tatoeba-de.train.txt.gz"), order=4), "ngram"
+    )
     model.write_arpa("german.arpa")
     run(["build_binary", "german.arpa", "german.bin"])
-    lines = [line for part in ("dev", "test") for line in corpus_lines(f"text/tatoeba-de.{part}.txt.gz")]
+    lines = [
+        line for part in ("dev", "test") for line in corpus_lines(f"text/tatoeba-de.{part}.txt.gz")
+    ]
     peer = Peer(
         "KenLM",
         lines,

@@ -47,6 +47,7 @@ def test_equals_enumeration(seed, mode):
             -math.log(sum(mass.values())), abs=1e-5
         )
         ranked = chain.decode_top(line, 4)
+        assert chain.decode_top_many([line, line], 4)[1] == ranked
         assert [cost for _, cost in ranked] == pytest.approx(sorted(least.values())[:4], abs=1e-4)
         assert [least[output] for output, _ in ranked] == pytest.approx(
             [c for _, c in ranked], abs=1e-4

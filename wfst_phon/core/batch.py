@@ -9,6 +9,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct, is_packed, offsets_of, take_rows
 from wfst_phon.core.errors import Error
+from wfst_phon.core.model_file import flat
 from wfst_phon.core.splitting import code_points, symbols_of, tokenize
 from wfst_phon.core.symbols import ipa_form, nfc
 
@@ -51,8 +52,8 @@ class Batch:
             return cls.from_spans(text, code_points(text), ends - lengths, ends, split)
         rows = [symbols_of(row, split) if isinstance(row, str) else row for row in sequences]
         try:
-            flat = list(chain.from_iterable(rows))
-            spellings = ["", *dict.fromkeys(flat)]
+            symbols = list(chain.from_iterable(rows))
+            spellings = ["", *dict.fromkeys(symbols)]
             forms = forms_of(spellings, split)
             offsets = np.array([0, *accumulate(map(len, rows))], np.int64)
         except TypeError:
@@ -60,7 +61,7 @@ class Batch:
         numbers = dict(zip(spellings, range(len(spellings)), strict=True))
         if numbers[""]:
             raise Error("the empty string cannot be a symbol")
-        ids = np.fromiter(map(numbers.__getitem__, flat), np.uint32, len(flat))
+        ids = np.fromiter(map(numbers.__getitem__, symbols), np.uint32, len(symbols))
         return cls(spellings, forms, ids, offsets)
 
     @classmethod
@@ -137,8 +138,7 @@ class Batch:
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Batch":
         spellings, forms = ([*map(str.__str__, manifest[key])] for key in ("spellings", "forms"))
-        ids = arrays["ids"].astype(np.uint32, casting="safe").ravel()
-        offsets = arrays["offsets"].astype(np.int64, casting="safe").ravel()
+        ids, offsets = flat(arrays["ids"], np.uint32), flat(arrays["offsets"], np.int64)
         if not (
             is_packed(offsets, len(ids))
             and len(spellings) == len(forms) > ids.max(initial=0)

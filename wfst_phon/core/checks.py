@@ -1,14 +1,16 @@
 """Arguments that mean the same for every model."""
 
+from numbers import Integral
+
 from wfst_phon.core.errors import Error
 
 MAX_TOP = 10_000
 
 
 def check_top(top: int) -> int:
-    if not 1 <= top <= MAX_TOP:
+    if not (isinstance(top, Integral) and 1 <= top <= MAX_TOP):
         raise Error(f"top must be from 1 to {MAX_TOP:,}, not {top}")
-    return top
+    return int(top)
 
 
 def check_engine(engine: str) -> str:

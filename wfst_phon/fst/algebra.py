@@ -57,9 +57,8 @@ def either(one: Machine, other: Machine) -> Machine:
     arcs, tables = other.arrays.arcs.copy(), {}
     for side, names, more in zip(SIDES, one.names, other.names, strict=True):
         labels = {name: label for label, name in enumerate(names)}
-        arcs[side] = np.array([0, *(labels.setdefault(name, len(labels)) for name in more[1:])])[
-            arcs[side]
-        ]
+        by_label = np.array([0, *(labels.setdefault(name, len(labels)) for name in more[1:])])
+        arcs[side] = by_label[arcs[side]]
         tables[f"{side}_symbols"] = dict(enumerate(labels))
     arcs["target"] += size
     start = size + len(other.arrays.final)

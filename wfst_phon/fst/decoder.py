@@ -79,8 +79,14 @@ class Decoder:
 
     def one(self, line: Line, split: str, beam: float | None, engine: str) -> Hypothesis:
         """What `best` gives for one line, by a shorter way if the line is a plain one."""
-        found = self._short(line, split, _width(beam)) if engine == "native" else None
-        return found or self.best([line], split=split, beam=beam, engine=engine)[0]
+        found = engine == "native" and self._short(line, split, _width(beam), None)
+        return (found or self.best([line], split=split, beam=beam, engine=engine))[0]
+
+    def one_top(
+        self, line: Line, top: int, split: str, beam: float | None, engine: str
+    ) -> list[Hypothesis]:
+        found = engine == "native" and self._short(line, split, _width(beam), check_top(top))
+        return found or list(self.top([line], top, split=split, beam=beam, engine=engine))
 
     def best(self, lines: ChoicesLike, *, keep_going: bool = False, **options: Any) -> Decoded:
         job = self._job(lines, **options)
@@ -143,38 +149,39 @@ class Decoder:
         arrays = replace(arrays, input_symbols=tables[0], output_symbols=tables[1], unknown=-1)
         return Machine(arrays, tokens[0] if tokens[0] == tokens[1] else None)
 
-    def _short(self, line: Any, split: str, beam: float) -> Hypothesis | None:
-        """None where the general search is needed, if only to explain what is wrong."""
+    def _short(self, line: Any, split: str, beam: float, top: int | None) -> list[Hypothesis]:
+        """Nothing where the general search is needed, if only to explain what is wrong."""
         mode, network = self.split_for(split), self._network
         given = read = symbols_of(line, mode) if isinstance(line, str) else line
         if not isinstance(given, list | tuple) or "" in given:
-            return None
+            return []
         try:
             forms = forms_of(given, mode)
         except TypeError:
-            return None
+            return []
         if self._spellable is not None and (self._before_open_stages or self._strangers(forms)):
-            return None
+            return []
         if self._reads != "symbols":
             read = forms = spell_one(forms, self._reads)
         if len(forms) > MAX_LENGTH:
-            return None
+            return []
         try:
             short = self._idle.pop()
         except IndexError:
-            short = ShortLines(network.native, beam)
-        if short.beam != beam:
-            short = ShortLines(network.native, beam)
+            short = ShortLines(network.native, beam, top)
+        if short.settings != (beam, top):
+            short = ShortLines(network.native, beam, top)
         names, size = network.names, len(network.names)
-        found = short.best([*map(network.numbers.get, forms, count(size + 1))])
+        paths = short.paths([*map(network.numbers.get, forms, count(size + 1))])
         self._idle.append(short)
-        if found is None:
-            return None
-        output = [names[n] if n < size else read[n - size - 1] for n in found[0]]
-        if self._writes != "symbols":
-            whole = self._reads != "symbols" and len(given) == 1 and split == "space"
-            output = unspell_one(output, self._writes, whole)
-        return Hypothesis(tuple(output), found[1])
+        found = []
+        for symbols, cost in paths:
+            output = [names[n] if n < size else read[n - size - 1] for n in symbols]
+            if self._writes != "symbols":
+                whole = self._reads != "symbols" and len(given) == 1 and split == "space"
+                output = unspell_one(output, self._writes, whole)
+            found.append(Hypothesis(tuple(output), cost))
+        return found
 
     @cached_property
     def _before_open_stages(self) -> list["Decoder"]:

@@ -27,15 +27,9 @@ def expand(machine: Machine, symbols: Sequence[str], limit: int = MAX_ARCS) -> M
     known = {name: label for label, name in enumerate(machine.inputs) if label}
     labels = np.array([0, *(known.get(symbol, reads) for symbol in symbols)])
     outputs = {name: label for label, name in enumerate(machine.outputs)}
-    copied = np.array(
-        [
-            0,
-            *(
-                outputs.setdefault(s, len(outputs)) if label == reads and writes > 0 else 0
-                for s, label in zip(symbols, labels[1:].tolist(), strict=True)
-            ),
-        ]
-    )
+    copied = np.zeros(len(labels), np.int64)
+    for n in np.flatnonzero((labels == reads) & (writes > 0)).tolist():
+        copied[n] = outputs.setdefault(symbols[n - 1], len(outputs))
 
     if arrays.failure is None:  # each arc becomes one for each symbol that it reads
         order = np.argsort(labels, kind="stable")

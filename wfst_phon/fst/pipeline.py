@@ -138,7 +138,6 @@ def _fitted(own: tuple[str, ...], neighbour: Machine | None, side: str) -> list[
     """The symbols that an edit model needs on the side where it meets `neighbour`."""
     if neighbour is None or neighbour.tokens != "symbols":
         return None
-    is_open = neighbour.copies or neighbour.inputs[max(neighbour.unknown[0], 0)] in neighbour.used(
-        side
-    )
+    unknown = neighbour.inputs[max(neighbour.unknown[0], 0)]
+    is_open = neighbour.copies or unknown in neighbour.used(side)
     return [*_names(neighbour, side), *(own if is_open else ())]

@@ -95,7 +95,7 @@ class Stage:
         engine: str = "native",
     ) -> list["Hypothesis"]:
         """The `top` best distinct outputs, each at the cost of its best path."""
-        return list(self.decoder.top([line], top, split=split, beam=beam, engine=engine))
+        return self.decoder.one_top(line, top, split, beam, engine)
 
     def decode_top_many(
         self,

@@ -94,9 +94,8 @@ def renumbered(arrays: FstArrays, inputs: Table | None, outputs: Table | None) -
     for side, names, table in zip(SIDES, own, (inputs, outputs), strict=True):
         if table is not None:
             labels = {nfc(name): label for label, name in table.items() if label}
-            new = np.array([0, *(labels.get(names[n], -1) for n in range(1, len(names)))])[
-                arcs[side]
-            ]
+            by_label = np.array([0, *(labels.get(names[n], -1) for n in range(1, len(names)))])
+            new = by_label[arcs[side]]
             lacking |= {names[label] for label in np.unique(arcs[side][new < 0]).tolist()}
             arcs[side] = new
     for name in sorted(lacking):

@@ -87,17 +87,21 @@ class Cascade:
     def top(self, inputs: Inputs, rows: np.ndarray, beam: float, top: int) -> Ranked:
         """The `top` best distinct outputs for each of `rows`, which must ascend.
 
-        Where the best path needed a limit, so does the lattice, and it rises until it holds enough.
+        Where a best path needs a limit, so does the lattice, and it rises until it holds enough.
         """
-        chosen = np.empty(len(inputs.positions), np.int64)
-        lines = self.best(inputs, rows, beam, chosen).lines
-        (pending,) = np.nonzero(lines["status"] == FOUND)
+        lines, chosen = new_lines(rows, beam), np.empty(len(inputs.positions), np.int64)
+        found, symbols = self._ranked(inputs, lines, top, chosen, first_crowd(beam))
+        (pending,) = np.nonzero((lines["status"] == CROWDED) | (lines["status"] == PRUNED))
+        if not len(pending):
+            return Ranked(lines, found, symbols)
+        lines[pending] = self.best(inputs, rows[pending], beam, chosen).lines
+        pending = pending[lines["status"][pending] == FOUND]
         margin = np.where(lines["limit"][pending] < np.inf, 1, np.inf)
-        results, outputs = [np.empty(0, RESULT)], [np.empty(0, np.uint32)]
+        results, outputs = [found], [symbols]
         while len(pending):
             some, least = lines[pending], lines["cost"][pending]
             some["limit"] = least + margin
-            found, symbols = self._ranked(inputs, some, top, chosen)
+            found, symbols = self._ranked(inputs, some, top, chosen, _NO_CROWD)
             lines["status"][pending] = some["status"]
             owners = np.searchsorted(some["row"], found["row"])
             last = np.full(len(some), np.inf)  # the cost of each line's result number `top`
@@ -164,14 +168,14 @@ class Cascade:
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, np.uint32), *parts])
 
     def _ranked(
-        self, inputs: Inputs, lines: np.ndarray, top: int, chosen: np.ndarray
+        self, inputs: Inputs, lines: np.ndarray, top: int, chosen: np.ndarray, crowd: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """RESULT records from these lines' lattices, and their outputs end to end."""
         results, outputs = [np.empty(0, RESULT)], [np.empty(0, np.uint32)]
         known, room = self.chain.labels.shape[1], 1 << 10 if len(lines) < 10 else 1 << 13
-        for some, edges in self.lattices(inputs, lines):
+        for some, edges in self._walk(inputs, lines, chosen, True, crowd):
             while len(some):
-                own = Ranking.sized(some, room)
+                own = Ranking.sized(some["nodes"].max(), some["size"].max(), room)
                 done, count, size = rank_lattices(edges, some, top, inputs, known, chosen, own)
                 results.append(own.results[:count].copy())
                 outputs.append(own.outputs[:size].copy())

@@ -29,14 +29,14 @@ class Ranking(NamedTuple):
     outputs: np.ndarray
 
     @classmethod
-    def sized(cls, lines: np.ndarray, room: int) -> "Ranking":
+    def sized(cls, nodes: int, edges: int, room: int) -> "Ranking":
         return cls(
-            np.empty(lines["nodes"].max(), _PLACE),
-            np.empty(lines["size"].max(), np.int32),
+            np.empty(nodes, _PLACE),
+            np.empty(edges, np.int32),
             np.empty(room, _OFFER),
             np.empty(room, NODE),
             np.empty(room, np.int32),
-            np.zeros(4 * room, _ENTRY),
+            np.empty(4 * room, _ENTRY),
             np.empty(room, RESULT),
             np.empty(room, np.uint32),
         )
@@ -115,6 +115,8 @@ def rank_lattices(
 ) -> tuple[int, int, int]:
     """Returns how many lines are done before room runs out, and their results and symbols."""
     found = written = base = 0
+    for slot in range(len(r.table)):
+        r.table[slot].serial = 0
     for number in range(len(lines)):
         line, before = lines[number], (number, found, written)
         edges, lattices = lattices[: line.size], lattices[line.size :]
