@@ -1,5 +1,6 @@
 """`find` against brute force and against pynini."""
 
+import copy
 import random
 
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 from oracles import VARIANTS, random_costs, random_sequence, trained
 
 import wfst_phon as wp
+from wfst_phon.edit import finding
 
 MODELS = {
     **{name: lambda name=name: trained(name) for name in VARIANTS},
+    "channel": lambda: wp.Channel.untrained("abdz"),
     "unit": wp.EditModel.from_costs,
     "free": lambda: wp.EditModel.from_costs(default=0),
     "dear identity": lambda: wp.EditModel.from_costs(match=1.5),
@@ -98,6 +101,38 @@ def test_rounds_on_a_large_lexicon():
         model = wp.EditModel.from_costs(costs)
         expected = [brute_force(model, lexicon, query, top=4) for query in queries]
         assert list(model.find_many(queries, lexicon, top=4)) == expected
+
+
+@pytest.mark.parametrize("name", ["long history", "mixture with history", "channel", "table 1"])
+@pytest.mark.parametrize("invert", [False, True])
+def test_rounds_and_long_queries_with_states(name, invert):
+    model, rng = MODELS[name](), random.Random(5)
+    lexicon = random_lexicon(rng, 1500, True, "abcd", 9)
+    queries = [random_sequence(rng, "abcdy", 8) for _ in range(4)]
+    for total in (False, True):
+        how = {"top": 3, "invert": invert, "sum": total}
+        assert [model.find(query, lexicon, **how) for query in queries] == [
+            brute_force(model, lexicon, query, **how) for query in queries
+        ]
+        few, long = random_lexicon(rng, 20, True), rng.choices("abcdy", k=900)  # underflows
+        assert model.find(long, few, **how) == brute_force(model, few, long, **how)
+
+
+def test_tables_too_large_to_hold_are_cut_up_or_scanned(monkeypatch):
+    rng = random.Random(6)
+    lexicon = random_lexicon(rng, 50, True)
+    queries = [random_sequence(rng, "abcdzyxw", 5) for _ in range(9)]
+    expected = [brute_force(trained("history"), lexicon, query, top=2) for query in queries]
+    for cells in (1, 400):
+        monkeypatch.setattr(finding, "_STATE_CELLS", cells)
+        model = copy.copy(trained("history"))  # without the searches that it has kept
+        assert list(model.find_many(queries, lexicon, top=2)) == expected
+
+
+@pytest.mark.parametrize("bound", ["1", float("nan"), [1, 2, 3]])
+def test_a_wrong_bound_is_refused(bound):
+    with pytest.raises(wp.Error, match="max_cost"):
+        trained("joint").find_many(["a", "b"], wp.Lexicon.of(["a"]), max_cost=bound)
 
 
 def test_no_queries():

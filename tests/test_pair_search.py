@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from oracles import VARIANTS, Scorer, all_alignments, random_pairs, trained
+from oracles import VARIANTS, Scorer, all_alignments, random_costs, random_pairs, trained
 
 import wfst_phon as wp
 from wfst_phon.search import pair
@@ -69,6 +69,22 @@ def test_ties_and_free_edits(seed, kernels):
     expected = [a for v, w in pairs for a in Scorer(model).ranked(v, w)[:4]]
     assert list(model.align_top_many(pairs, 4).flat) == expected
     assert list(model.align_top_many(pairs, 4, engine="openfst").flat) == expected
+
+
+@pytest.mark.parametrize("name", [*VARIANTS, "contexts", "negative", "channel"])
+def test_one_call_equals_a_batch(name):
+    others = {
+        "contexts": lambda: wp.EditModel.from_costs(random_costs(1, 1)),
+        "negative": lambda: wp.EditModel.from_costs(random_costs(0, 0, (-0.5, 1, 500))),
+        "channel": lambda: wp.Channel.untrained("abdɡ"),
+    }
+    model = others[name]() if name in others else trained(name)
+    pairs = [("".join(v), "".join(w)) for v, w in random_pairs(6, 30, 6, "abcg", "abdg:")]
+    pairs.append(("ab" * 45, "d" * 90))
+    for how in ({"split": "chars"}, {"split": "ipa,chars"}):
+        assert [model.align(*p, **how) for p in pairs] == list(model.align_many(pairs, **how))
+        totals = [model.distance(*p, sum=True, **how) for p in pairs]
+        assert totals == pytest.approx(model.distance_many(pairs, sum=True, **how))
 
 
 def test_the_top_alignments_of_one_pair():

@@ -9,11 +9,12 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import EPSILON, SymbolTable, nfc
-from wfst_phon.edit.contexts import windows_in
+from wfst_phon.edit.contexts import window_places, windows_in
 from wfst_phon.search.edit_weights import BOUNDARY, CONTEXT_SHIFT, JOKER, TWIN
 from wfst_phon.search.pair import IndexedWeights, PairSearch, Reading
 
 MAX_SYMBOLS = 2_000_000
+_SHORT = 200
 _ROLES = {"joker": JOKER, "boundary": BOUNDARY}
 
 
@@ -97,8 +98,15 @@ class Alphabets:
         """A batch as the searches take it, given the model's id for each of its own."""
         if self.radius == 0:
             return Reading(inputs, v.ids)
+        if len(v) == 1 and len(v.ids) <= _SHORT:
+            return self.read_one(inputs.take(v.ids))
         table, positions, gaps = windows_in(v.ids, v.offsets, self.radius)
         return Reading(self.in_context(inputs[table]), positions, gaps)
+
+    def read_one(self, inputs: np.ndarray) -> Reading:
+        """One short sequence of the model's ids in context. Equal windows are not merged."""
+        table, positions, gaps = window_places(len(inputs), self.radius)
+        return Reading(self.in_context(np.concatenate([[0], inputs]).take(table)), positions, gaps)
 
     def search(self, model: IndexedWeights, pairs: Pairs) -> PairSearch:
         inputs, outputs = self.number(*self.forms(pairs.v, pairs.w))

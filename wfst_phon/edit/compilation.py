@@ -1,12 +1,14 @@
 """Edit weights as an OpenFst machine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows, offsets_of
+from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.errors import Error
-from wfst_phon.core.symbols import UNKNOWN, SymbolTable
+from wfst_phon.core.symbols import UNKNOWN, SymbolTable, nfc
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.contexts import all_windows, count_windows, windows_in
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
@@ -16,6 +18,24 @@ from wfst_phon.search.pair import IndexedWeights
 MAX_ARCS = 30_000_000
 
 _Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # final weights, offsets and arcs
+
+
+def machine_of(
+    model: IndexedWeights,
+    alphabets: Alphabets,
+    inputs: Iterable[str] | None,
+    outputs: Iterable[str] | None,
+    within: Iterable[Symbols] | None,
+    arc_type: str,
+) -> FstArrays:
+    """`compile_edits` in the user's terms; see `EditModel.to_arrays`."""
+    rows = None if within is None else list(Batch.of(within).normalized())
+    if inputs is None and rows is not None:
+        inputs = {symbol for row in rows for symbol in row}
+    reads = list(alphabets.inputs) if inputs is None else sorted(map(nfc, inputs))
+    writes = list(alphabets.outputs) if outputs is None else sorted(map(nfc, outputs))
+    arrays = compile_edits(model, alphabets, reads, writes, arc_type, rows)
+    return replace(arrays, unknown=UNKNOWN)  # which has another name if `<unk>` is a symbol
 
 
 def compile_edits(

@@ -4,6 +4,7 @@ A window of radius r is a row of 2r + 1 ids. Epsilon in the middle makes it a ga
 either side lies beyond the end of the sequence.
 """
 
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -38,6 +39,12 @@ def windows_in(ids: np.ndarray, offsets: np.ndarray, radius: int) -> Windows:
     table = np.stack([column[examples] for column in columns], axis=1).astype(np.int64)
     positions, gap_rows = np.split(rows[1:].astype(np.uint32), [len(ids)])
     return Windows(table, positions, gap_rows)
+
+
+@cache
+def window_places(length: int, radius: int) -> Windows:
+    """The windows of any sequence of this length, over its positions counted from 1."""
+    return windows_in(np.arange(1, length + 1), np.array([0, length]), radius)
 
 
 def count_windows(symbols: int, radius: int) -> int:

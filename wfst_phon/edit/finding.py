@@ -69,13 +69,14 @@ class Finder:
     ) -> Matches:
         """`find`, in the user's terms."""
         check_top(1 if top is None else top)
+        limits = np.empty(len(queries))
         try:
-            limits = np.full(len(queries), np.inf if max_cost is None else max_cost, np.float64)
+            limits[:] = np.inf if max_cost is None else np.round(np.multiply(max_cost, UNIT), 3)
+            if max_cost is not None and np.isnan(limits).any():
+                raise ValueError
         except (TypeError, ValueError):
-            limits = np.full(1, np.nan)
-        if np.isnan(limits).any():
-            raise Error("max_cost must be a number, or one for each query")
-        hits = self.find(queries, top or int(max_cost is None), (limits * UNIT).round(3), jobs)
+            raise Error("max_cost must be a number, or one for each query") from None
+        hits = self.find(queries, top or int(max_cost is None), limits, jobs)
         return Matches(queries, self.lexicon, *hits[:2], hits.scores / UNIT, self.invert)
 
     def find(
@@ -218,10 +219,9 @@ class Finder:
             return StateSearch(tries, edits, self.total, per_symbol)
         if cost[:, is_gap, 1:].min(initial=0) < 0 or not np.isfinite(cost).all():
             return None
-        ends = weights.start_cost + weights.final[weights.start]
         return [
             TableSearch(tries, cost[state], is_gap, int(fixed), per_symbol)
-            for state, fixed in zip(weights.start, ends, strict=True)
+            for state, fixed in zip(weights.start, self.model.ends, strict=True)
         ]
 
     @cached_property
@@ -251,8 +251,10 @@ class Finder:
 def _gaps_beside(windows: Windows | Reading, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each window, those of the gaps before and after it. A gap has itself."""
     table, positions, gaps = windows
-    before, after = np.tile(np.arange(len(table), dtype=np.uint32), (2, 1))
-    places = np.arange(len(positions)) + np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    before = np.arange(len(table), dtype=np.uint32)
+    after = before.copy()
+    places = np.arange(len(positions))
+    places += offsets[1:].searchsorted(places, "right")
     before[positions], after[positions] = gaps[places], gaps[places + 1]
     return before, after
 

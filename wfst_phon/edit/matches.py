@@ -1,5 +1,6 @@
 """What `find` returns: one match as a readable record, and many as packed arrays."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -39,7 +40,7 @@ class Matches(Sequence[list[Match]]):
         row = range(len(self))[index]
         if isinstance(row, range):
             return [self[number] for number in row]
-        part = slice(*np.searchsorted(self.rows, [row, row + 1]))
+        part = slice(bisect_left(self.rows, row), bisect_right(self.rows, row))
         found = map(self.lexicon.__getitem__, self.entries[part].tolist())
         costs = self.costs[part].tolist()
         return [Match(e.symbols, cost, e.word) for e, cost in zip(found, costs, strict=True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
@@ -15,11 +15,11 @@ from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved
 from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.parallel import Jobs
-from wfst_phon.core.symbols import UNKNOWN, nfc
+from wfst_phon.core.symbols import nfc
 from wfst_phon.edit import training
 from wfst_phon.edit.alignment import Alignment, Alignments, RankedAlignments
 from wfst_phon.edit.alphabets import Alphabets
-from wfst_phon.edit.compilation import compile_edits
+from wfst_phon.edit.compilation import machine_of
 from wfst_phon.edit.contexts import MAX_RADIUS
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.given import given_weights, table_of
@@ -183,7 +183,7 @@ class EditModel(Stage, Saved):
         self, v: Symbols, w: Symbols, *, split: str = "space", engine: str = "native"
     ) -> Alignment:
         """The best alignment. Of equally good ones, that which substitutes, else deletes, first."""
-        quick = self._single.align(v, w) if (split, engine) == ("space", "native") else None
+        quick = engine == "native" and self._single(split).align(v, w)
         return quick or self.align_many([(v, w)], split=split, engine=engine, jobs=1)[0]
 
     def align_top(
@@ -222,8 +222,10 @@ class EditModel(Stage, Saved):
         engine: str = "native",
     ) -> float:
         """The best path's cost (Viterbi distance) or, with `sum`, all paths' (stochastic)."""
-        if (sum, split, engine) == (False, "space", "native") and (one := self._single.align(v, w)):
-            return one.cost
+        if engine == "native":
+            single = self._single(split)
+            if quick := single.total(v, w) if sum else single.align(v, w):
+                return quick.cost if isinstance(quick, Alignment) else quick
         return float(self.distance_many([(v, w)], sum=sum, split=split, engine=engine, jobs=1)[0])
 
     def distance_many(
@@ -345,18 +347,7 @@ class EditModel(Stage, Saved):
         symbols that it has not seen. `<unk>` stands for any other symbol, and `<unk>:<unk>` copies.
         With `within`, a model with contexts keeps only those that these sequences hold.
         """
-        rows = None if within is None else list(Batch.of(within).normalized())
-        if inputs is None and rows is not None:
-            inputs = {symbol for row in rows for symbol in row}
-        arrays = compile_edits(
-            self._indexed,
-            self._alphabets,
-            self.inputs if inputs is None else sorted(map(nfc, inputs)),
-            self.outputs if outputs is None else sorted(map(nfc, outputs)),
-            arc_type,
-            rows,
-        )
-        return replace(arrays, unknown=UNKNOWN)  # which has another name if `<unk>` is a symbol
+        return machine_of(self._indexed, self._alphabets, inputs, outputs, within, arc_type)
 
     def to_saved(self) -> Contents:
         alphabets = self._alphabets
@@ -390,8 +381,8 @@ class EditModel(Stage, Saved):
         return lru_cache(4)(partial(Finder, self._indexed, self._alphabets))
 
     @cached_property
-    def _single(self) -> SinglePairs:
-        return SinglePairs(self._indexed, self._alphabets)
+    def _single(self) -> Callable[[str], SinglePairs]:
+        return lru_cache(4)(partial(SinglePairs, self._indexed, self._alphabets))
 
     def _search(self, pairs: Pairs, engine: str) -> PairSearch | OpenFstSearch:
         if check_engine(engine) == "openfst":

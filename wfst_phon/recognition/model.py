@@ -130,19 +130,23 @@ class Recognizer(Stage, Saved):
         """`recognize` for each."""
         forms, which = Batch.of(observed, split).distinct()
         finder = self._finder(uniform_prior, engine)
-        nearest = finder.find(forms, 1, np.full(len(forms), np.inf), jobs)
-        # A word with n prototypes is at most n times as likely as the best of them.
-        order, offsets = self._by_word
-        margin = np.ceil(UNIT * np.log(np.diff(offsets).max()))
-        near = finder.find(forms, 0, nearest.scores + margin, jobs) if margin else nearest
-        known = self._remembered(forms, uniform_prior)
-        words = np.append(self.lexicon.word_ids[0][near.entries], known.entries)
-        keys = distinct(np.append(near.rows, known.rows) * len(offsets) + words)[0]
-        rows, words = np.divmod(keys, len(offsets))
-        counts = np.diff(offsets)[words]
-        priced = finder.price(forms, np.repeat(rows, counts), order[ranges(offsets[words], counts)])
-        best = self._by_words(priced, known).best(1)
-        return [self._names[word] for word in best.entries[which].tolist()]
+        known, limits = self._remembered(forms, uniform_prior), np.full(len(forms), np.inf)
+        np.minimum.at(limits, known.rows, known.scores + self._margin + 1)
+        near = finder.find(forms, 1, limits, jobs, self._margin)
+        names = len(self._names)
+        keys = {*(near.rows * names + self.lexicon.word_ids[0][near.entries]).tolist()}
+        keys.update((known.rows * names + known.entries).tolist())
+        rows, words = np.divmod(np.array(sorted(keys), np.int64), names)
+        if len(rows) > len(forms):  # some forms have rival words, whose sums decide
+            rivals = np.bincount(rows)[rows] > 1
+            order, offsets = self._by_word
+            counts = np.diff(offsets)[words[rivals]]
+            entries = order[ranges(offsets[words[rivals]], counts)]
+            priced = finder.price(forms, np.repeat(rows[rivals], counts), entries)
+            best = self._by_words(priced, known).best(1)
+            words = words[np.diff(rows, prepend=-1) > 0]
+            words[best.rows] = best.entries
+        return [self._names[word] for word in words[which].tolist()]
 
     def recognize_top(
         self,
@@ -242,6 +246,11 @@ class Recognizer(Stage, Saved):
         """The entries in the order of their words, and where each word's begin."""
         word = self.lexicon.word_ids[0]
         return np.argsort(word, kind="stable"), offsets_of(np.bincount(word))
+
+    @cached_property
+    def _margin(self) -> float:
+        """A word with n prototypes is at most n times as likely as the best of them."""
+        return float(np.ceil(UNIT * np.log(np.diff(self._by_word[1]).max())))
 
     @cached_property
     def _names(self) -> list[str]:

@@ -21,7 +21,7 @@ _CHUNK_CELLS = 1 << 20
 _SMALL_TABLE, _LARGEST_TABLE = 1 << 16, 1 << 23
 _NOTHING = np.empty(0)
 _Sides = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-_Job = tuple[EditWeights, np.ndarray, *_Sides, pair_lattice.Lattice]
+Job = tuple[EditWeights, np.ndarray, *_Sides, pair_lattice.Lattice]
 
 
 class Reading(NamedTuple):
@@ -63,6 +63,7 @@ class IndexedWeights:
         self.index = pair_lattice.hash_index(weights.keys)
         self.components = len(weights.start)
         self.has_memory = len(weights.parent) > self.components
+        self.ends = weights.start_cost + weights.final[weights.start]  # if there is no history
         # In one cell, the kinds of the last m edits determine the edits, and so the state.
         self.width = self.components * 3 ** int(depths(weights.parent).max())
 
@@ -92,6 +93,12 @@ class ComputedWeights(IndexedWeights):
     ) -> tuple[np.ndarray, np.ndarray]:
         cost = self.costs(inputs, outputs)[None]
         return cost, np.broadcast_to(np.int32(0), cost.shape)
+
+
+def probabilities(table: np.ndarray) -> np.ndarray | None:
+    """A table as the dense sums take it, if its costs are within their range."""
+    fits = table.min() >= 0 and table.max() <= pair_dense.MAX_SUM_COST * UNIT
+    return np.exp(table / -UNIT) if fits else None
 
 
 def training_bytes(components: int, history: int) -> int:
@@ -127,7 +134,7 @@ class PairSearch:
         if model.computed or (pays and not model.has_memory):
             self.table = model.tables(model.weights.start, inputs, outputs)[0]
             self.table[:, 0, 0] = 0
-        self.ends = model.weights.start_cost + model.weights.final[model.weights.start]
+        self.ends = model.ends
 
     def best(self, top: int = 1, jobs: Jobs = 1) -> Paths:
         """Each pair's `top` best distinct alignments, or all if it has fewer, best first."""
@@ -221,10 +228,7 @@ class PairSearch:
 
     @cached_property
     def _probabilities(self) -> np.ndarray | None:
-        table = self.table
-        if table is None or table.min() < 0 or table.max() > pair_dense.MAX_SUM_COST * UNIT:
-            return None
-        return np.exp(table / -UNIT)
+        return None if self.table is None else probabilities(self.table)
 
     def _dense_sum(
         self, part: slice, k: int, weights: np.ndarray, counts: np.ndarray
@@ -275,7 +279,7 @@ class PairSearch:
         weights = plain_weights(size, keys, self.table.ravel() / UNIT, default=0, match=0)
         return IndexedWeights(weights), inputs, outputs
 
-    def _lattice_job(self, part: slice) -> _Job:
+    def _lattice_job(self, part: slice) -> Job:
         """The leading arguments of both lattice kernels, which work in the model's own ids."""
         v, gaps, v_at, w, w_at = self._sides(part)
         span = slice(v_at[0], v_at[-1] + len(v_at) - 1)

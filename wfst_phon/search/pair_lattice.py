@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_phon.core.errors import Error
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, scramble, u
 from wfst_phon.core.symbols import EPSILON, UNKNOWN
 from wfst_phon.search.edit_weights import (
     ANY,
@@ -58,7 +58,7 @@ def empty_lattice(cells: int, width: int) -> Lattice:
 def _slot(index: np.ndarray, keys: np.ndarray, key: int) -> np.uint64:
     """Where a hash index holds the position of `key` in `keys`, or -1 if it is absent."""
     mask = u(len(index) - 1)
-    slot = (u(key) ^ u(key) >> u(31)) * u(0x9E3779B97F4A7C15) >> u(32) & mask
+    slot = scramble(u(key) ^ u(key) >> u(31)) >> u(32) & mask
     while index[slot] >= 0 and keys[u(index[slot])] != key:
         slot = (slot + u(1)) & mask
     return slot
