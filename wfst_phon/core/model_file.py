@@ -58,7 +58,7 @@ def unnest(manifest: dict[str, Any], arrays: dict[str, np.ndarray], name: str) -
     return manifest[name], inner
 
 
-def flat(array: np.ndarray, dtype: type) -> np.ndarray:
+def flat(array: np.ndarray, dtype: type | np.dtype) -> np.ndarray:
     """A saved array as kernels expect it. Raises a TypeError if its values might not fit."""
     return array.astype(dtype, casting="safe", copy=False).ravel()
 

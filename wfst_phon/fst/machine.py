@@ -9,7 +9,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct
 from wfst_phon.core.errors import Error
-from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
+from wfst_phon.core.model_file import Contents, Saved, flat, pack_text, unpack_text
 from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
 from wfst_phon.fst.stage import Stage
@@ -142,19 +142,16 @@ class Machine(Stage, Saved):
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Machine":
-        def flat(name: str, dtype: Any) -> Any:
-            return arrays[name].astype(dtype, casting="same_kind", copy=False).ravel()
-
         fails = "failure" in arrays
         parts = FstArrays(
             int(manifest["start"]),
-            flat("final", np.float32),
-            flat("offsets", np.int64),
-            flat("arcs", arc_dtype()),
+            flat(arrays["final"], np.float32),
+            flat(arrays["offsets"], np.int64),
+            flat(arrays["arcs"], arc_dtype()),
             dict(enumerate(unpack_text(arrays["inputs"]))),
             dict(enumerate(unpack_text(arrays["outputs"]))),
-            failure=flat("failure", np.int32) if fails else None,
-            failure_cost=flat("failure_cost", np.float64) if fails else None,
+            failure=flat(arrays["failure"], np.int64) if fails else None,
+            failure_cost=flat(arrays["failure_cost"], np.float64) if fails else None,
             unknown=int(manifest["unknown"]),
         )
         return cls(parts, manifest["tokens"])
