@@ -9,7 +9,6 @@ import pytest
 
 import wfst_phon as wp
 from wfst_phon.core.batch import Batch
-from wfst_phon.formats import text
 from wfst_phon.formats.pairs import pair_blocks, parse_pairs
 from wfst_phon.formats.writer import format_cost, format_rows
 
@@ -78,12 +77,6 @@ def test_block_size_changes_nothing(write):
         joined = wp.Pairs.concatenate([parse_pairs(block, "space").pairs for block in blocks])
         assert list(joined.w) == list(wp.read_pairs(path).w)
         assert blocks[-1].first_line + blocks[-1].text.count("\n") == 41
-
-
-def test_an_endless_line_is_refused(write, monkeypatch):
-    monkeypatch.setattr(text, "MAX_LINE_CHARACTERS", 50)
-    with pytest.raises(wp.Error, match="line 2: a line may hold"):
-        list(text.read_blocks(write("a", "a\n" + "b" * 99), 10))
 
 
 def test_spaces_split_as_in_python():

@@ -57,13 +57,18 @@ def read_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]
     with open_text(path) as stream:
         live = _PROMPT.get() and is_live(path)
         for text in _arrived_lines(stream, size) if live else _whole_lines(stream, size):
-            if len(text) - text.rfind("\n", 0, -1) > MAX_LINE_CHARACTERS:
-                message = f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters"
-                raise line_error(source, line + text.count("\n", 0, -1), message)
             text += "" if text.endswith("\n") else "\n"
+            if len(text) > MAX_LINE_CHARACTERS:
+                _check_lengths(Block(text, source, line))
             # Joined files carry byte-order marks within, and web pages zero-width spaces.
             yield Block(text.replace("\ufeff", "").replace("\u200b", ""), source, line)
             line += text.count("\n")
+
+
+def _check_lengths(block: Block) -> None:
+    for row, line in enumerate(block.text.split("\n")):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise block.error(row, f"a line may hold at most {MAX_LINE_CHARACTERS:,} characters")
 
 
 def promptly(items: Iterable[T]) -> Iterator[T]:
@@ -86,13 +91,13 @@ def _whole_lines(stream: IO[str], size: int) -> Iterator[str]:
 def _arrived_lines(stream: IO[str], size: int) -> Iterator[str]:
     held = ""
     for text in arrivals(stream, size):
-        held += text
-        end = held.rfind("\n") + 1
-        if len(held) - end > MAX_LINE_CHARACTERS:
-            break
+        lines, end, rest = text.rpartition("\n")
         if end:
-            yield held[:end]
-            held = held[end:]
+            yield held + lines + end
+            held = ""
+        held += rest
+        if len(held) > MAX_LINE_CHARACTERS:
+            break
     if held:
         yield held
 
