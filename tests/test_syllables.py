@@ -258,6 +258,10 @@ def test_unspaced_text_is_cut_into_the_phones_that_a_model_knows():
     own = Syllabifier.train(["ts au . b ɐ", "k a . ts ə", "aa . l ə"])
     found = own.syllabify_many(["tsaubət", "sa", "aaa"], split="ipa")
     assert [*map(str, found)] == ["ts au . b ə t", "s a", "aa . a"]
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("aautsɪg:", k=rng.randint(0, 9))) for _ in range(200)]
+    alone = [own.syllabify(text, split="ipa") for text in texts]
+    assert alone == list(own.syllabify_many(texts, split="ipa"))
     unspaced = Syllabifier.train(["ˈneɪ.tʃə", "ˈtʃaɪ.nə"], split="ipa")
     assert unspaced.info()["irregular"] == 0
     listed = Syllabifier.by_rule("legality", nuclei="a ɪ ei", onsets=["tʃ"], split="ipa")

@@ -10,7 +10,6 @@ from wfst_phon.core.arrays import distinct, distinct_rows, offsets_of, take_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import Jobs
-from wfst_phon.edit.model import EditModel
 
 _RELUCTANCE = 2.0  # log odds at which an unaligned phone leaves the letter before it for the next
 
@@ -21,6 +20,8 @@ def parts_of(graphone: str) -> tuple[str, list[str]]:
 
 def cut(letters: Batch, phones: Batch, jobs: Jobs) -> Batch:
     """Each entry as graphones. Both sides must have symbols in every row."""
+    from wfst_phon.edit.model import EditModel  # slow to import, and only training needs it
+
     pairs = Pairs(letters, phones, np.ones(len(letters)))
     above, below = EditModel.train(pairs, jobs=jobs).align_many(pairs, jobs=jobs).padded()
     passed, places = offsets_of(below.ids > 0), np.flatnonzero(above.ids)

@@ -1,7 +1,7 @@
 """The pronouncer: a joint-sequence model of letters and phones (Bisani and Ney 2008)."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from heapq import merge
 from itertools import chain, islice, repeat
@@ -131,8 +131,8 @@ class Pronouncer(Stage, Saved):
     ) -> list[list[str]]:
         """`pronounce` for each word, in order."""
         known, guessed, parts = self._prepare(words, lexicon, report)
-        said = iter(self._best(parts, beam, check_engine(engine), jobs))
-        found = {row: [p for _ in range(size) for p in next(said)] for row, size in guessed.items()}
+        said = (phones for phones, _ in self._best(parts, beam, check_engine(engine), jobs))
+        found = {row: [*chain(*islice(said, size))] for row, size in guessed.items()}
         if lexicon is not None:
             found |= {row: lexicon.entries[own[0]] for row, own in known.items()}
         return [found[row] for row in range(len(found))]
@@ -168,7 +168,7 @@ class Pronouncer(Stage, Saved):
     ) -> list[list[Pronunciation]]:
         """`pronounce_top` for each word, in order."""
         known, guessed, parts = self._prepare(words, lexicon, report)
-        ranked = iter(self._ranked(parts, check_top(top), beam, check_engine(engine), jobs))
+        ranked = self._ranked(parts, check_top(top), beam, check_engine(engine), jobs)
         found = {row: _joined([*islice(ranked, size)], top) for row, size in guessed.items()}
         if lexicon is not None:
             for row, own in known.items():
@@ -243,36 +243,31 @@ class Pronouncer(Stage, Saved):
 
     def _best(
         self, parts: list[Part], beam: float | None, engine: str, jobs: Jobs
-    ) -> list[Sequence[str]]:
-        paths: Iterable[Sequence[str]]
-        if len(parts) > 1:
-            paths = self._scorer.decode_many(
-                Batch.of(parts), beam=beam, engine=engine, jobs=jobs
-            ).outputs
-        else:
-            paths = [self._scorer.decode(part, beam=beam, engine=engine).output for part in parts]
-        phones = self._phones.get
-        return [
-            [phone for name in path for phone in phones(name, (name,))]
-            or self._spoken(part, 1, engine)[0].output
-            for part, path in zip(parts, paths, strict=True)
-        ]
+    ) -> Iterator[Hypothesis]:
+        """The best path needs no machine to write its phones."""
+        scorer, phones = self._scorer, self._phones
+        paths = (
+            scorer.decode_many(Batch.of(parts), beam=beam, engine=engine, jobs=jobs)
+            if len(parts) > 1
+            else [scorer.decode(part, beam=beam, engine=engine) for part in parts]
+        )
+        for part, (names, cost) in zip(parts, paths, strict=True):
+            said = tuple([phone for name in names for phone in phones.get(name, (name,))])
+            yield Hypothesis(said, cost) if said else self._spoken(part, 1, engine)[0]
 
     def _ranked(
         self, parts: list[Part], top: int, beam: float | None, engine: str, jobs: Jobs
-    ) -> list[list[Pronunciation]]:
-        if not parts:
-            return []
+    ) -> Iterator[list[Pronunciation]]:
         letters, how = Batch.of(parts), dict[str, Any](beam=beam, engine=engine, jobs=jobs)
-        totals = self._speaker.total_costs(letters, **how).tolist()
-        ranked = self._speaker.decode_top_many(letters, top, **how)
-        for row, found in enumerate(ranked):
+        if top == 1:
+            stage, ranked = self._scorer, [[path] for path in self._best(parts, **how)]
+        else:
+            stage, ranked = self._speaker, self._speaker.decode_top_many(letters, top, **how)
+        totals = stage.total_costs(letters, **how).tolist()
+        for part, total, found in zip(parts, totals, ranked, strict=True):
             if not all(phones for phones, _ in found):
-                ranked[row] = self._spoken(parts[row], top, engine)
-        return [
-            [Pronunciation(phones, min(math.exp(total - cost), 1.0)) for phones, cost in found]
-            for total, found in zip(totals, ranked, strict=True)
-        ]
+                found = self._spoken(part, top, engine)
+            yield [Pronunciation(said, min(math.exp(total - cost), 1.0)) for said, cost in found]
 
     def _spoken(self, part: Part, top: int, engine: str) -> list[Hypothesis]:
         """Searches again, exactly, since no word is silent unless it has no other reading."""

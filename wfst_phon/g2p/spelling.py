@@ -5,8 +5,8 @@ from itertools import chain, groupby
 from typing import NamedTuple
 from unicodedata import category, combining, normalize
 
-from wfst_phon.core.batch import symbols_of
 from wfst_phon.core.errors import Error, excerpt
+from wfst_phon.core.splitting import symbols_of
 from wfst_phon.core.symbols import nfc
 
 MAX_WORD = 1000  # characters

@@ -25,6 +25,14 @@ def rejoined(words: Batch, known: Compounds) -> Batch:
     return words
 
 
+def rejoin_word(symbols: list[str], forms: list[str], known: Compounds) -> None:
+    """The same for one word, in place."""
+    for pieces in filter({*forms}.issuperset, known) if known else ():
+        for at in range(len(forms)):
+            if forms[span := slice(at, at + len(pieces))] == pieces:
+                symbols[span], forms[span] = ["".join(symbols[span])], ["".join(pieces)]
+
+
 def _joined(words: Batch, pieces: list[str]) -> Batch:
     size, forms = len(pieces), np.array(words.forms, object)
     (starts,) = np.nonzero((forms == pieces[0])[words.ids])

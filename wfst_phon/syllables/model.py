@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
-from wfst_phon.core.batch import Batch, Symbols
+from wfst_phon.core.batch import Batch, Symbols, forms_of
 from wfst_phon.core.model_file import Contents, Saved, nest, read_model, unnest
 from wfst_phon.core.parallel import Jobs
+from wfst_phon.core.splitting import symbols_of
 from wfst_phon.core.symbols import nfc
 from wfst_phon.formats.syllables import BOUNDARY, with_boundaries, without_boundaries
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
-from wfst_phon.fst.decoder import Decoder
+from wfst_phon.fst.decoder import Decoded, Decoder
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.stage import Stage
 from wfst_phon.syllables import training
 from wfst_phon.syllables.alphabet import CONSONANT, Alphabet
-from wfst_phon.syllables.compounds import compounds, rejoined
+from wfst_phon.syllables.compounds import compounds, rejoin_word, rejoined
 from wfst_phon.syllables.corpus import TranscriptionsLike, as_transcriptions, check_corpus
 from wfst_phon.syllables.linear import Linear
 from wfst_phon.syllables.phones import Phones, Role
@@ -113,12 +114,14 @@ class Syllabifier(Stage, Saved):
         self, phones: Symbols, *, split: str = "space", engine: str = "native"
     ) -> Syllabification:
         """The best syllables. Boundaries in the input are replaced."""
-        symbols = tuple(phones.split()) if isinstance(phones, str) else tuple(Batch.of([phones])[0])
-        if split == "space" and symbols and BOUNDARY not in symbols:
-            read, marks, nuclei = zip(*map(self._read, symbols), strict=True)
-            if not any(marks):  # the usual case needs no batch
+        given = symbols_of(phones, split) if isinstance(phones, str) else phones
+        if isinstance(given, list | tuple) and {*map(type, given)} == {str} and all(given):
+            symbols, forms = [*given], forms_of(given, split)
+            rejoin_word(symbols, forms, self._alphabet.compounds(split))
+            read, marks, nuclei = zip(*map(self._read, forms), strict=True)
+            if not any(marks) and BOUNDARY not in read:  # the usual case needs no batch
                 found, cost = self.decode(read, engine=engine)
-                if read != symbols:
+                if [*read] != symbols:
                     own = iter(symbols)
                     found = tuple(symbol if symbol == BOUNDARY else next(own) for symbol in found)
                 return Syllabification(found, cost, frozenset(compress(symbols, nuclei)))
@@ -134,10 +137,7 @@ class Syllabifier(Stage, Saved):
     ) -> Syllabifications:
         """`syllabify` for each word, in order."""
         given, read, marks = self._prepare(words, split)
-        best = self.decode_many(read, engine=engine, jobs=jobs)
-        unchanged = read.forms == given.spellings and not any(marks)
-        found = best.outputs if unchanged else _carried_over(best.outputs, given, marks)
-        return self._results(found, best.costs)
+        return self._results(self.decode_many(read, engine=engine, jobs=jobs), given, read, marks)
 
     def syllabify_top(
         self, phones: Symbols, top: int, *, split: str = "space", engine: str = "native"
@@ -156,12 +156,9 @@ class Syllabifier(Stage, Saved):
     ) -> list[list[Syllabification]]:
         """`syllabify_top` for each word, in order."""
         given, read, marks = self._prepare(words, split)
-        ranked = self.decode_top_many(read, top, engine=engine, jobs=jobs)
-        rows = np.repeat(np.arange(len(given)), [*map(len, ranked)])
-        paths = Batch.of([path.output for paths in ranked for path in paths])
-        costs = np.array([path.cost for paths in ranked for path in paths])
-        found = iter(self._results(_carried_over(paths, given.take(rows), marks), costs))
-        return [[*islice(found, len(paths))] for paths in ranked]
+        paths = self.decoder.top(read, top, engine=engine, jobs=jobs)
+        found = iter(self._results(paths, given, read, marks))
+        return [[*islice(found, size)] for size in np.bincount(paths.rows).tolist()]
 
     def is_nucleus(self, symbol: str) -> bool:
         """Whether the symbol gets a syllable of its own."""
@@ -189,9 +186,14 @@ class Syllabifier(Stage, Saved):
             read = read.with_ids(read.ids[kept], offsets_of(kept)[read.offsets])
         return given, read, marks
 
-    def _results(self, symbols: Batch, costs: np.ndarray) -> Syllabifications:
+    def _results(
+        self, paths: Decoded, given: Batch, read: Batch, marks: list[Role | None]
+    ) -> Syllabifications:
+        symbols = paths.outputs
+        if any(marks) or read.forms != given.spellings:
+            symbols = _carried_over(symbols, given.take(paths.rows), marks)
         nuclei = compress(symbols.spellings[1:], map(self.is_nucleus, symbols.forms[1:]))
-        return Syllabifications(symbols, costs, frozenset(nuclei))
+        return Syllabifications(symbols, paths.costs, frozenset(nuclei))
 
     def to_arrays(self, *, arc_type: str = "standard") -> FstArrays:
         """As one machine, with failure arcs."""

@@ -143,8 +143,10 @@ def pronounce(
                 told.add(unseen.character)
                 log.warning(str(block.error(unseen.row, str(unseen))))
 
-        if top is None and form == "tsv":
+        if top is None and form != "jsonl":  # needs no probabilities
             said = zip(words, pronouncer.pronounce_many(words, report=report, **how), strict=True)
+            if form == "lexiconp":
+                return len(words), lexiconp_text((w, 1.0, phones) for w, phones in said if w)
             return len(words), text_lines(w and f"{w}\t{' '.join(phones)}" for w, phones in said)
         ranked = pronouncer.pronounce_top_many(words, top or 1, report=report, **how)
         found = [(row, word, p) for row, word in enumerate(words) if word for p in ranked[row]]
@@ -160,7 +162,7 @@ def pronounce(
         return len(words), text_lines(f"{word}\t{p}\t{p.probability:.4g}" for _, word, p in found)
 
     # Builds the search's tables once, before threads share them.
-    answer(Block(f"{min(pronouncer.letters)}\n", source, 1))
+    answer(Block("".join(sorted(pronouncer.letters))[:20] + "\n", source, 1))
     stream(answer, read_blocks(source, 1 << 14), output, jobs)
 
 
