@@ -252,9 +252,9 @@ def test_bad_input(cli, write, model):
     done = cli("pronounce", "-m", model, text="bad\nbaЖ\nЖ\n")
     assert len(done.rows) == 3 and done.err.count("\n") == 1
     assert "line 2" in done.err and "Ж" in done.err
-    cli("pronounce", "-m", model, "--strict", text="bad\nbaЖ\n").refused("line 2", "Ж")
-    cli("pronounce", "-m", model, text="bad\tb æ d\n").refused("line 1", "one column")
-    cli("pronounce", "-m", model, text="a" * 1001).refused("line 1", "1,000")
+    cli("pronounce", "-m", model, "--strict", write("words", "bad\nbaЖ\n")).refused("line 2", "Ж")
+    cli("pronounce", "-m", model, write("words", "bad\tb æ d\n")).refused("line 1", "one column")
+    cli("pronounce", "-m", model, write("words", "a" * 1001)).refused("line 1", "1,000")
     cli("train", "g2p", write("bare", "b æ d\nd æ b\n"), "-o", "m").refused("bare", "tab")
     cli("evaluate", "g2p", LEXICON, text="zzz\tz\n").refused("none of")
 
