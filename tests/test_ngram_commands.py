@@ -194,3 +194,29 @@ def test_refusals(letters, cli, write):
     run("ngram-count -text map.txt -lm map.txt").refused("also an input")
     write("map.txt", "a a\nb b -2\n")
     run(DISAMBIG).refused("map.txt, line 2", "-logmap")
+
+
+def test_files_from_spreadsheets(letters, cli, srilm, write):
+    write("counts.txt", "a\t3.0\nb\t1.2E+03\n")
+    assert srilm("ngram-count -read counts.txt") == ["a\t3", "b\t1200"]
+    for row in ("a\t1.000", "a\t1.5", "a;3"):
+        write("counts.txt", row)
+        cli("srilm", "ngram-count", "-read", "counts.txt").refused("line 1", "whole number")
+    for row in ("a;A;a", '"a"\t"A"'):
+        write("map.txt", row)
+        assert "no line has a candidate" in cli("srilm", *DISAMBIG.split(), text="a").err
+
+
+def test_later_blocks_are_scored_like_the_first(cli):
+    cli("train", "ngram", SENTENCES, "-o", "m.wfst")
+    text = "Where is the\u00a0hotel ?\n \n<s>\nzzé Anna </s>\n"
+    small, large = (cli("score", "-m", "m.wfst", text=text * n) for n in (1, 30_000))
+    assert small.out * 30_000 == large.out
+    assert small.err.split("(")[0] == large.err.split("(")[0]
+
+
+def test_one_min_count_spares_single_words(cli):
+    def model(count):
+        return cli("train", "ngram", SENTENCES, "--min-count", count, "-o", "-").rows
+
+    assert model("2") == model("1,2") != model("2,2")

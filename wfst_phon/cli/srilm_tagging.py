@@ -40,6 +40,12 @@ class Tagger:
         self.source: HiddenEvents | WordMap
         if sets and not self.hidden:
             self.source = WordMap(self.words, sets, flags.keep_unk)
+            vocabulary = table.trie.vocabulary
+            if words and (vocabulary.encode(sets.options) == vocabulary.unknown).all():
+                log.warning(
+                    f"{display_name(path)}: no line has a candidate that the model knows; give a "
+                    "word and then its candidates, unquoted, with spaces or tabs between"
+                )
             if flags.scale:
                 self.source.scale(table)
             return

@@ -21,6 +21,7 @@ from wfst_phon.formats.text import Block, read_blocks
 from wfst_phon.formats.writer import format_rows
 
 _TOKEN = re.compile(r"\S+", re.ASCII)
+_COUNT = re.compile(r"\d+(\.0{1,2}|\.0{4,}|(\.\d+)?e\+?\d+)?", re.ASCII | re.IGNORECASE)
 _OTHER_SPACES = (  # where Python splits, and SRILM does not
     "\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009"
     "\u200a\u2028\u2029\u202f\u205f\u3000"
@@ -90,13 +91,22 @@ def read_counts(path: FilePath, lower: bool = False) -> tuple[Batch, np.ndarray]
     for block in read_blocks(path):
         tokens, rows, _ = parse_lines(block, lower)
         last = tokens.offsets[1:] - 1
-        values = [int(s) if re.fullmatch(r"[0-9]{1,12}", s) else -1 for s in tokens.spellings]
-        counts.append(np.array(values)[tokens.ids[last]])
-        for row in rows[(counts[-1] < 0) | (tokens.lengths < 2)][:1]:
-            raise block.error(row, "expected words and then a whole number, their count")
+        counts.append(np.array([*map(_count, tokens.spellings)])[tokens.ids[last]])
+        for row in np.flatnonzero((counts[-1] < 0) | (tokens.lengths < 2))[:1].tolist():
+            raise block.error(
+                rows[row],
+                "expected words and then their count, a whole number, with spaces or tabs between; "
+                f"not {excerpt(' '.join(tokens[row]))}",
+            )
         ngrams = tokens.with_ids(np.delete(tokens.ids, last), offsets_of(tokens.lengths - 1))
         batches.append(ngrams.compact())
     return _joined(batches), np.concatenate(counts)
+
+
+def _count(field: str) -> int:
+    """Or -1. Three decimals are refused, since `1.000` may be a thousand."""
+    value = float(field) if _COUNT.fullmatch(field) else 0.5
+    return int(value) if value.is_integer() and value < 1e12 else -1
 
 
 def write_counts(
