@@ -41,11 +41,11 @@ def test_train_and_score(cli):
 
 
 def test_training_options(cli, write):
-    write("words.txt", "a 1\nb 2\nq 3\n")
+    write("words.txt", "a 1\nb 2\n\nq 3\n##ing\n")
     more = ["--split", "chars", "--order", "10", "--vocabulary", "words.txt"]
     done = cli("train", "ngram", *more, "-o", "a.wfst", text="abz\nba\n")
     assert done.status == 0 and "using 0.5, 1, 1.5" in done.err
-    assert load("a.wfst").vocabulary.words[4:] == ["a", "b", "q"]
+    assert load("a.wfst").vocabulary.words[1:] == ["##ing", "</s>", "<s>", "<unk>", "a", "b", "q"]
     cli("train", "ngram", "--mix", "a.wfst", "--mix-weight", "0", "-o", "b.wfst", text="a a\n")
     assert load("b.wfst").score("a b q") == pytest.approx(load("a.wfst").score("a b q"), rel=1e-5)
     cli("train", "ngram", "-o", "c.wfst", text="\n").refused("no words")

@@ -12,7 +12,7 @@ from wfst_phon.cli.streaming import text_lines
 from wfst_phon.core.arrays import ranges
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
-from wfst_phon.core.files import open_output
+from wfst_phon.core.files import display_name, open_output
 from wfst_phon.formats import srilm
 from wfst_phon.formats.text import read_blocks
 from wfst_phon.loading import load
@@ -64,6 +64,10 @@ def _counts(flags: SimpleNamespace) -> Counts:
     if flags.read:
         listed, times = srilm.read_counts(flags.read, flags.tolower)
     words = srilm.read_vocabulary(flags.vocab, flags.tolower) if flags.vocab else None
+    if words == []:
+        log.warning(f"{display_name(flags.vocab)} is empty, so every word counts as <unk>")
+    if flags.lm and not len(text) + len(listed):
+        raise Error(f"{display_name(flags.text or flags.read)}: there are no words to learn from")
     vocabulary = Vocabulary(text.forms + listed.forms if words is None else words)
     counts = count(with_tags(text, not flags.no_sos, not flags.no_eos), vocabulary, flags.order)
     if not flags.read:

@@ -71,7 +71,8 @@ class Tagger:
         elif flags.continuous:
             stream(self._answer_continuous, [flags.text], "-", 1)
         else:
-            stream(self._answer_block, read_blocks(flags.text, _BLOCK), "-", flags.jobs)
+            size = _BLOCK // (8 if flags.posteriors or flags.nbest > 1 else 1)  # these print much
+            stream(self._answer_block, read_blocks(flags.text, size), "-", flags.jobs)
 
     def _answer_text_map(self, path: str) -> tuple[int, Text]:
         assert isinstance(self.source, HiddenEvents)

@@ -108,7 +108,7 @@ def train_ngram(
     from wfst_phon.core.errors import Error
     from wfst_phon.core.files import check_output
     from wfst_phon.formats.arpa import has_arpa_name
-    from wfst_phon.formats.srilm import read_vocabulary
+    from wfst_phon.formats.text import read_lines
     from wfst_phon.loading import load
     from wfst_phon.ngram.corpus import TextFiles
     from wfst_phon.ngram.model import NgramModel
@@ -121,11 +121,13 @@ def train_ngram(
     except Error as error:
         raise click.UsageError(str(error)) from None
     check_output(output, [*sources, vocabulary, mix])
-    other, words = mix and load(mix, "ngram"), vocabulary and read_vocabulary(vocabulary)
+    other, words = mix and load(mix, "ngram"), None
+    if vocabulary is not None:
+        words = [word for line in read_lines(vocabulary) for word in line.split()[:1]]
     if words == []:
         raise Error(f"{vocabulary}: no words; list them one a line")
     text = TextFiles(*sources)
-    model = NgramModel.train(text, vocabulary=words or None, unknown=not no_unknown, **how)
+    model = NgramModel.train(text, vocabulary=words, unknown=not no_unknown, **how)
     if other:
         model = model.mix(other, 0.5 if mix_weight is None else mix_weight)
     if prune:

@@ -200,7 +200,7 @@ def _hidden_ngram(**given: Any) -> None:
     Example:
       wfst-phon srilm ngram-count -text data/sentences.txt -lm en.arpa -unk -wbdiscount
       echo , > marks.txt
-      echo 'Yes I do .' | wfst-phon srilm hidden-ngram -lm en.arpa -hidden-vocab marks.txt
+      echo 'Yes please .' | wfst-phon srilm hidden-ngram -lm en.arpa -hidden-vocab marks.txt
     """
     if given["text_map"] and given["text"] != "-":
         raise click.UsageError("give -text or -text-map, not both")
@@ -221,7 +221,7 @@ def _disambig(**given: Any) -> None:
     \b
     Example:
       wfst-phon srilm ngram-count -text data/sentences.txt -lm en.arpa -unk -wbdiscount
-      echo 'may May may' > map.txt
-      echo 'may' | wfst-phon srilm disambig -lm en.arpa -order 3 -map map.txt -keep-unk
+      echo 'the The the' > map.txt
+      echo 'the bill .' | wfst-phon srilm disambig -lm en.arpa -order 3 -map map.txt -keep-unk
     """
     _tag(given)
