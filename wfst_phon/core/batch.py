@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from typing import Any
+from unicodedata import is_normalized
 
 import numpy as np
 
@@ -156,6 +157,8 @@ class Batch:
         return int(np.searchsorted(self.offsets, hits[0], "right")) - 1 if len(hits) else None
 
 
-def forms_of(spellings: Iterable[str], split: str) -> list[str]:
+def forms_of(spellings: Sequence[str], split: str) -> list[str]:
     """Symbols as they are matched."""
+    if split != "ipa" and is_normalized("NFC", " ".join(spellings)):
+        return list(spellings)
     return list(map(ipa_form if split == "ipa" else nfc, spellings))

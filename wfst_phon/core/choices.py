@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -33,9 +34,7 @@ class Choices:
         if isinstance(given, Choices):
             return given
         rows = given if isinstance(given, Batch | str) else list(given)
-        if isinstance(rows, Batch | str) or not any(
-            isinstance(at, Mapping) for row in rows if not isinstance(row, str) for at in row
-        ):
+        if isinstance(rows, Batch | str) or not _has_alternatives(rows):
             batch = Batch.of(rows, split)  # type: ignore[arg-type]
             size = len(batch.ids)
             return cls(
@@ -70,6 +69,13 @@ class Choices:
         """An error that names where a line came from."""
         number = row + 1 if self.line_numbers is None else int(self.line_numbers[row])
         return line_error(self.source or "the input", number, message)
+
+
+def _has_alternatives(rows: list) -> bool:
+    if {*map(type, rows)} == {str}:
+        return False
+    lists = (row for row in rows if isinstance(row, Iterable) and not isinstance(row, str))
+    return any(issubclass(kind, Mapping) for kind in {*map(type, chain.from_iterable(lists))})
 
 
 ChoicesLike = Choices | Batch | Iterable[Line]

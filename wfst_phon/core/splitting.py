@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from wfst_phon.core.arrays import offsets_of, ranges
 from wfst_phon.core.errors import Error
 from wfst_phon.core.jit import kernel, scramble, u
 from wfst_phon.core.symbols import nfc
@@ -57,7 +58,10 @@ def tokenize(
         if found >= 0:
             break
         size *= 16
-    symbols = ["", *(text[start:end] for start, end in spans[1 : found + 1].tolist())]
+    first, end = spans[1 : found + 1].T
+    letters = points.take(ranges(first - 1, end - first + 1))  # each with a place for a space
+    letters[offsets_of(end - first + 1)[:-1]] = ord(" ")
+    symbols = letters.tobytes().decode("utf-32-le", "surrogatepass").split(" ")
     return symbols, ids[: offsets[-1]].copy(), offsets
 
 

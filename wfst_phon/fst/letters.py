@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from wfst_phon.core.arrays import offsets_of, take_rows
+from wfst_phon.core.arrays import distinct, offsets_of, take_rows
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
-from wfst_phon.core.splitting import symbols_of
+from wfst_phon.core.splitting import code_points, symbols_of
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
 from wfst_phon.fst.expansion import inverted
 from wfst_phon.fst.machine import UNKNOWN_NAME, Machine
@@ -54,17 +54,22 @@ def _text(points: np.ndarray, tokens: str) -> str:
     return points.tobytes().decode("utf-32-le", "replace")
 
 
-def spell(batch: Batch, tokens: str, spaced: bool = True) -> tuple[Batch, np.ndarray]:
+def spell(batch: Batch, tokens: str) -> tuple[Batch, np.ndarray]:
     """Each sequence as letters, and for each letter the place of its symbol in `batch.ids`."""
-    spaced = spaced and _is_spaced(tokens)
-    table = Batch.of([[_SPACE] * spaced + _spelling(form, tokens) for form in batch.forms])
-    ids, offsets = take_rows(table.ids, table.offsets, batch.ids.astype(np.int64))
+    spaced, in_bytes = _is_spaced(tokens), tokens.startswith("bytes")
+    text = (" " * spaced).join(["", *batch.forms])
+    points = np.frombuffer(text.encode(), np.uint8) if in_bytes else code_points(text)
+    sizes = map(len, map(str.encode, batch.forms) if in_bytes else batch.forms)
+    used, letters = distinct(points)
+    names = ["", *map(str, used.tolist())]
+    starts = offsets_of(np.fromiter(sizes, np.int64) + spaced)
+    ids, offsets = take_rows(letters.astype(np.uint32) + 1, starts, batch.ids.astype(np.int64))
     owners, bounds = np.repeat(np.arange(len(batch.ids)), np.diff(offsets)), offsets[batch.offsets]
     if spaced:  # not before a line's first symbol
         first = bounds[:-1][batch.lengths > 0]
         ids, owners = np.delete(ids, first), np.delete(owners, first)
         bounds = bounds - offsets_of(batch.lengths > 0)
-    return table.with_ids(ids, bounds), owners
+    return Batch(names, names, ids, bounds), owners
 
 
 def unspell(batch: Batch, tokens: str, whole: Sequence[bool] = ()) -> Batch:
@@ -74,7 +79,7 @@ def unspell(batch: Batch, tokens: str, whole: Sequence[bool] = ()) -> Batch:
     """
     points = np.array(_points(batch.forms), np.uint32)[batch.ids]
     lines = _text(np.insert(points, batch.offsets[1:], 0), tokens).split("\0")[:-1]
-    if _is_spaced(tokens):
+    if _is_spaced(tokens) or (whole and all(whole)):
         return Batch.of(lines)
     found = Batch.of(lines, "chars")
     if not any(whole):
