@@ -2,6 +2,7 @@ import pickle
 import zipfile
 
 import numpy as np
+import pynini
 import pytest
 from oracles import VARIANTS, random_pairs, trained
 
@@ -59,3 +60,15 @@ def test_text_is_read_as_the_kind_that_is_asked_for(write):
     assert wp.load(write("words", "ab\n"), "lexicon", split="chars")[0].symbols == ("a", "b")
     with pytest.raises(wp.Error, match="only OpenFst files take"):
         wp.load(write("costs", "a b 1\n"), key="A")
+
+
+def test_a_piped_model_and_a_workbook_are_named(cli, write):
+    trained("joint").save(path := write("m", ""))
+    cli("distance", "-m", "-", text=path.read_bytes()).refused("a pipe cannot hold")
+    for command in ("align", "find --lexicon"):
+        cli(*command.split(), write("a.xlsx", path.read_bytes())).refused("workbook", "CSV UTF-8")
+
+
+def test_a_weight_past_single_precision_is_refused(cli):
+    pynini.accep("a", weight=pynini.Weight("log64", -1e300), arc_type="log64").write("m.fst")
+    cli("info", "m.fst").refused("m.fst", "too large")

@@ -7,6 +7,8 @@ from pkgutil import resolve_name
 from traceback import extract_tb
 from typing import Any
 
+import numpy as np
+
 from wfst_phon.core.errors import Error, excerpt, line_error
 from wfst_phon.core.files import FilePath, open_bytes
 from wfst_phon.core.model_file import MODEL_START, read_model
@@ -100,14 +102,13 @@ def _saved(path: FilePath, kinds: tuple[str, ...]) -> Any:
 
 
 def _costs(path: FilePath, kinds: tuple[str, ...]) -> Any:
+    what = "not a wfst-phon model" if Path(path).is_file() else "a pipe cannot hold a saved model"
     if kinds and "edit" not in kinds:
-        raise Error(f"{path}: not a wfst-phon model; `wfst-phon train` or `compile` makes one")
+        raise Error(f"{path}: {what}; `wfst-phon train` or `compile` makes a model file")
     try:
         return _class(path, "edit", kinds).read_costs(path)
     except Error as error:
-        raise Error(
-            f"{error} (not a wfst-phon model, so read as costs; a lexicon needs `compile`)"
-        ) from None
+        raise Error(f"{error} ({what}, so read as costs; a lexicon needs `compile`)") from None
 
 
 def _machine(
@@ -119,7 +120,10 @@ def _machine(
 
     arrays = read_text(path) if found == "text" else read_binary(path, key)
     try:
-        return Machine(arrays, tokens).failing_on(failure)
+        with np.errstate(over="raise"):
+            return Machine(arrays, tokens).failing_on(failure)
+    except FloatingPointError:
+        raise Error(f"{path}: a weight is too large for single precision") from None
     except Error as error:
         raise Error(f"{path}: {error}") from None
 

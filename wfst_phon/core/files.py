@@ -31,6 +31,8 @@ def display_name(path: FilePath) -> str:
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[Any]:
     """Gives a binary stream; of a `.gz`, unpacked."""
+    if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise Error(f'{path} is a workbook; save its sheet as "CSV UTF-8"')
     opener: Any = gzip.open if Path(path).suffix == ".gz" else open
     try:
         with (

@@ -51,14 +51,18 @@ def write_tables(tables: Mapping[Path, Mapping[int, str]], stack: ExitStack) -> 
         stack.enter_context(open_output(path)).write(rows.encode())
 
 
+def _whole(text: str) -> int:
+    return int(text) if text.isdecimal() and len(text) < 10 and text.isascii() else -1
+
+
 def read_table(path: FilePath) -> dict[int, str]:
     names: dict[int, str] = {}
     for line, cells in enumerate(map(str.split, read_lines(path)), 1):
         if not cells:
             continue
-        if len(cells) != 2 or not re.fullmatch("[0-9]{1,9}", cells[1]) or int(cells[1]) in names:
+        if len(cells) != 2 or (label := _whole(cells[1])) < 0 or label in names:
             raise line_error(str(path), line, "expected a symbol, then a number of its own")
-        names[int(cells[1])] = cells[0]
+        names[label] = cells[0]
     return checked_names(names)
 
 
@@ -74,7 +78,7 @@ def read_text(path: FilePath) -> FstArrays:
         for row in rows[wrong][:1]:
             raise line_error(str(path), row + 1, message)
 
-    whole = np.array([int(text) if re.fullmatch("[0-9]{1,9}", text) else -1 for text in texts])
+    whole = np.array([*map(_whole, texts)])
     weights = np.array([np.inf if text == "Infinity" else number(text) for text in texts])
     (used,), (rows,) = widths.nonzero(), np.nonzero(widths > 2)
     if not len(used):
@@ -112,9 +116,9 @@ def read_text(path: FilePath) -> FstArrays:
         for n, side in enumerate(("input", "output")):
             table = tables[n] or {}
             empty = {table[0]} if 0 in table else _EPSILONS
-            ids = np.array([0 if text in empty else id_ for id_, text in enumerate(texts)])
-            arcs[side] = ids[labels[n]]
-            names = {id_: texts[id_] for id_ in distinct(arcs[side])[0].tolist() if id_}
+            ids = distinct(labels[n])[0].tolist()
+            names = {id_: texts[id_] for id_ in ids if texts[id_] not in empty}
+            arcs[side] = labels[n] * np.isin(labels[n], [*names])
             # A symbol on no arc is still known, and so is not read as `<unk>`.
             tables[n] = names | dict(enumerate((table[k] for k in table if k), len(texts)))
     arrays = replace(arrays, input_symbols=tables[0], output_symbols=tables[1])

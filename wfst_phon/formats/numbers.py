@@ -3,7 +3,7 @@
 import math
 import re
 
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE | re.ASCII)
+_NUMBER = re.compile(r"[-+]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -13,7 +13,7 @@ def is_number(text: str) -> bool:
 
 def number(text: str) -> float:
     """Takes a decimal point or comma. Gives NaN for anything else, and for `1,000`."""
-    if not is_number(text) or _AMBIGUOUS.fullmatch(text):
+    if not _NUMBER.fullmatch(text) or ("," in text and _AMBIGUOUS.fullmatch(text)):
         return math.nan
     return float(text.replace(",", "."))
 

@@ -154,7 +154,8 @@ def _parse(cursor: _Cursor) -> FstArrays:
             .astype(record, copy=False)
         )
     else:
-        raise Error(f"an FST of type {kind[:20]!r}; convert it with `fstconvert --fst_type=vector`")
+        remedy = "run fstconvert, or farconvert, with --fst_type=vector"
+        raise Error(f"an FST of type {kind[:20]!r}; {remedy}")
     return FstArrays(start, final, offsets, arcs, inputs, outputs, arc_type)
 
 
