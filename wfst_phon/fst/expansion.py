@@ -62,7 +62,10 @@ def expand(machine: Machine, symbols: Sequence[str], limit: int = MAX_ARCS) -> M
 
 
 def without_failures(machine: Machine, limit: int = MAX_ARCS) -> Machine:
-    return machine if machine.arrays.failure is None else expand(machine, machine.inputs[1:], limit)
+    if machine.arrays.failure is None:
+        return machine
+    check_size(len(machine.arrays.arcs), limit)
+    return expand(machine, machine.inputs[1:], limit)
 
 
 def inverted(machine: Machine) -> Machine:
@@ -118,7 +121,7 @@ def _through_failures(
     states, done, size = np.array([arrays.start]), 0, 0
     parts = []
     while done < len(states):
-        block = states[done : done + _BLOCK // len(labels) + 1]
+        block = states[done : done + min(_BLOCK, limit) // len(labels) + 1]
         source, place = np.divmod(np.arange(len(block) * len(labels)), len(labels))
         asked, paid, source = block[source], np.zeros(len(source)), source + done
         done, reached = done + len(block), []
