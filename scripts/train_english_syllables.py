@@ -10,8 +10,7 @@ import re
 import sys
 from pathlib import Path
 
-from wfst_phon.formats.syllables import read_transcriptions
-from wfst_phon.syllables.model import Syllabifier
+import wfst_phon as wp
 
 MODEL = Path(__file__).parent.parent / "wfst_phon" / "resources" / "english-syllables.wfst"
 CREDIT = (
@@ -20,9 +19,9 @@ CREDIT = (
 )
 
 if __name__ == "__main__":
-    stressed = [" ".join(phones) for phones in read_transcriptions(sys.argv[1]).phones]
-    facts, arrays = Syllabifier.train(
+    stressed = [" ".join(phones) for phones in wp.read_transcriptions(sys.argv[1]).phones]
+    facts, arrays = wp.Syllabifier.train(
         stressed + [re.sub("[012]", "", line) for line in stressed]
     ).to_saved()
     facts["facts"] |= {"credit": CREDIT}
-    Syllabifier.from_saved(facts, arrays).save(MODEL)
+    wp.Syllabifier.from_saved(facts, arrays).save(MODEL)

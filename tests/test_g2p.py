@@ -256,6 +256,7 @@ def test_bad_input(cli, write, model):
     cli("pronounce", "-m", model, write("words", "bad\tb æ d\n")).refused("line 1", "one column")
     cli("pronounce", "-m", model, write("words", "a" * 1001)).refused("line 1", "1,000")
     cli("train", "g2p", write("bare", "b æ d\nd æ b\n"), "-o", "m").refused("bare", "tab")
+    cli("pronounce", "-m", model, "--exact", "--beam", 3).refused("--beam", status=2)
     cli("evaluate", "g2p", LEXICON, text="zzz\tz\n").refused("none of")
 
 

@@ -13,6 +13,7 @@ def test_the_notation_chooses_the_model(cli):
     assert done.out == "extra\tEH1 K . S T R AH0\n\nB AH . T ER\nnothing\t\n"
     assert not done.err
     assert cli("syllabify", "--split", "ipa", text="ˈpaːtɾe\n").out == "ˈ p aː . t ɾ e\n"
+    assert cli("syllabify", "--split", "chars", text="r\\i:t@U\n") == (0, "r\\ i: . t @U\n", "")
     assert cli("syllabify", text="").out == ""
 
 

@@ -266,6 +266,7 @@ def test_unspaced_text_is_cut_into_the_phones_that_a_model_knows():
     assert unspaced.info()["irregular"] == 0
     listed = Syllabifier.by_rule("legality", nuclei="a ɪ ei", onsets=["tʃ"], split="ipa")
     assert str(listed.syllabify("aɪtʃei", split="ipa")) == "a . ɪ . tʃ ei"
+    assert str(Syllabifier.by_rule(nuclei="a: i").syllabify("ta:ti", split="ipa")) == "t a: . t i"
 
 
 def test_a_list_of_onsets():
@@ -273,6 +274,21 @@ def test_a_list_of_onsets():
     assert [*map(str, model.syllabify_many(["a t r a", "ʃ l e p"]))] == ["a . t r a", "ʃ l e p"]
     with pytest.raises(Error, match="'a' is a nucleus"):
         Syllabifier.by_rule("legality", onsets=["t a"])
+
+
+def test_wrong_arguments():
+    model = trained("linear")
+    for call in (
+        lambda: Syllabifier.by_rule(notation="kirshenbaum"),
+        lambda: model.syllabify(["p", 1]),
+        lambda: model.syllabify(["p", ""]),
+        lambda: model.syllabify("p a", split="letters"),
+        lambda: model.syllabify("p a", engine="other"),
+        lambda: model.syllabify_many("p a"),
+        lambda: model.syllabify_top("p a", 0),
+    ):
+        with pytest.raises(Error):
+            call()
 
 
 @pytest.mark.parametrize(

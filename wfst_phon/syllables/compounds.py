@@ -1,6 +1,7 @@
 """Putting back together the phones that cutting unspaced text takes apart, as `aɪ` and `tʃ`."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -19,10 +20,8 @@ def compounds(phones: Iterable[str], split: str) -> Compounds:
 
 def rejoined(words: Batch, known: Compounds) -> Batch:
     """Each run of symbols that spells a compound becomes one symbol."""
-    present = {*words.forms}
-    for pieces in filter(present.issuperset, known):
-        words = _joined(words, pieces)
-    return words
+    found = reduce(_joined, filter({*words.forms}.issuperset, known), words)
+    return words if found is words else found.compact()
 
 
 def rejoin_word(symbols: list[str], forms: list[str], known: Compounds) -> None:

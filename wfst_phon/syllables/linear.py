@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wfst_phon.core.arrays import distinct, ranges
-from wfst_phon.core.model_file import Contents
+from wfst_phon.core.model_file import Contents, flat
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.syllables.alphabet import DOT, EDGE, Alphabet, Arcs, States
 
@@ -82,13 +82,12 @@ class Linear:
 
     @classmethod
     def from_saved(cls, facts: dict, arrays: dict[str, np.ndarray], size: int) -> "Linear":
-        grams, lengths, lefts = (
-            arrays[name].astype(np.int64, casting="safe") for name in ("grams", "lengths", "lefts")
-        )
-        costs, shapes = (arrays[name].astype(np.float32) for name in ("costs", "shapes"))
+        grams = flat(arrays["grams"], np.int64).reshape(-1, ORDER)
+        lengths, lefts = (flat(arrays[name], np.int64) for name in ("lengths", "lefts"))
+        costs = flat(arrays["costs"], np.float32)
+        shapes = flat(arrays["shapes"], np.float32).reshape(2, LONGEST + 1)
         if not (
-            lengths.shape == lefts.shape == costs.shape == (len(grams),)
-            and (grams.shape[1:], shapes.shape) == ((ORDER,), (2, LONGEST + 1))
+            len(lengths) == len(lefts) == len(costs) == len(grams)
             and ((grams >= 0) & (grams < size)).all()
             and ((lefts >= 0) & (lefts <= lengths) & (lengths > 0) & (lengths <= ORDER)).all()
             and np.isfinite(np.append(costs, shapes)).all()

@@ -160,6 +160,10 @@ class Syllabifier(Stage, Saved):
         found = iter(self._results(paths, given, read, marks))
         return [[*islice(found, size)] for size in np.bincount(paths.rows).tolist()]
 
+    def phones_in(self, words: Iterable[Symbols] | Batch, *, split: str = "space") -> Batch:
+        """Each word's symbols. In unspaced text, letters that spell a known phone stay together."""
+        return rejoined(Batch.of(words, split), self._alphabet.compounds(split))
+
     def is_nucleus(self, symbol: str) -> bool:
         """Whether the symbol gets a syllable of its own."""
         return self._read(symbol).is_nucleus
@@ -175,7 +179,7 @@ class Syllabifier(Stage, Saved):
         self, words: Iterable[Symbols] | Batch, split: str
     ) -> tuple[Batch, Batch, list[Role | None]]:
         """The words' phones, what the machine reads for them, and the marks among their symbols."""
-        given = rejoined(Batch.of(words, split), self._alphabet.compounds(split))
+        given = self.phones_in(words, split=split)
         if BOUNDARY in given.forms:
             given = without_boundaries(given)[0]
         readings = [*map(self._read, given.forms[1:])]

@@ -53,6 +53,9 @@ class Phones:
     notation: str
     nuclei: frozenset[str] | None = None
 
+    def __post_init__(self) -> None:
+        FeatureTable(self.notation)  # refuses an unknown one
+
     @classmethod
     def guess(cls, symbols: Iterable[str], nuclei: frozenset[str] | None = None) -> "Phones":
         """The vowels decide for ARPAbet, since SAMPA can read almost any stray symbol."""
@@ -76,7 +79,12 @@ class Phones:
         """A listed nucleus is one under any stress."""
         if self.nuclei is None:
             return self.table.is_syllabic(symbol.lstrip(_STRESS_MARKS))
-        return symbol in self.nuclei or _bare(symbol) in self.nuclei
+        return symbol in self._listed or _bare(symbol) in self._listed
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        """Also as `--split ipa` spells them, with ː for a colon."""
+        return {form for own in self.nuclei or () for form in (own, ipa_form(own))}
 
     def role(self, symbol: str) -> Role:
         if self.is_nucleus(symbol):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wfst_phon.core.arrays import is_packed, offsets_of
-from wfst_phon.core.model_file import Contents, nest, unnest
+from wfst_phon.core.model_file import Contents, flat, nest, unnest
 from wfst_phon.syllables.alphabet import EDGE, NUCLEUS
 from wfst_phon.syllables.words import Cluster
 
@@ -79,17 +79,15 @@ class Table:
 
     @classmethod
     def from_saved(cls, facts: dict, arrays: dict[str, np.ndarray], size: int) -> "Table":
-        flat, offsets, entries = (
-            arrays[name].astype(np.int64, casting="safe")
-            for name in ("clusters", "offsets", "entries")
-        )
-        phones, costs = (arrays[name].astype(np.float64) for name in ("phones", "costs"))
-        clusters = [tuple(part.tolist()) for part in np.split(flat, offsets[1:-1])]
+        members, offsets = (flat(arrays[name], np.int64) for name in ("clusters", "offsets"))
+        entries = flat(arrays["entries"], np.int64).reshape(-1, 3)
+        phones, costs = (flat(arrays[name], np.float64) for name in ("phones", "costs"))
+        clusters = [tuple(part.tolist()) for part in np.split(members, offsets[1:-1])]
         if not (
-            is_packed(offsets, len(flat))
+            is_packed(offsets, len(members))
             and clusters == with_prefixes(clusters)
-            and ((flat > EDGE) & (flat < size)).all()
-            and (phones.shape, entries.shape) == ((size,), (len(costs), 3))
+            and ((members > EDGE) & (members < size)).all()
+            and (len(phones), len(entries)) == (size, len(costs))
             and ((entries >= [1, -1, -1]) & (entries < [size, size, len(clusters)])).all()
             and (np.append(costs, phones) > -np.inf).all()
         ):
@@ -102,7 +100,7 @@ class Tables:
     codas: Table
     onsets: Table
     hiatus: float = 0.0  # the further cost of a coda before an empty onset
-    initial: bool = False  # whether a word's first onset has a cost too
+    initial: bool = False  # whether a word's first onset has a cost too, as in the channel alone
 
     def to_saved(self) -> Contents:
         facts = {"hiatus": self.hiatus, "initial": self.initial}

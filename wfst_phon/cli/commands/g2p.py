@@ -78,10 +78,8 @@ def train_g2p(sources: list[str], output: str, lexicon_format: str, split: str, 
 @click.option(
     "--beam",
     type=options.Number(0),
-    default=7,
-    show_default=True,
     metavar="B",
-    help="Drop paths that fall B behind.",
+    help="Drop paths that fall B behind. Default: 7.",
 )
 @click.option("--exact", is_flag=True, help="Search without a beam.")
 @options.split(each="the word (always chars) and one for the lexicon's phones")
@@ -96,7 +94,7 @@ def pronounce(
     lexicon: str | None,
     lexicon_format: str,
     strict: bool,
-    beam: float,
+    beam: float | None,
     exact: bool,
     split: str,
     form: str,
@@ -110,6 +108,8 @@ def pronounce(
     Example:
       echo stamp | wfst-phon pronounce -m g2p.wfst --top 3
     """
+    if exact and beam is not None:
+        raise click.UsageError("--exact searches without a beam; leave out --beam")
     from wfst_phon.cli.streaming import Text, json_lines, stream, text_lines
     from wfst_phon.core.errors import log
     from wfst_phon.core.files import check_output
@@ -121,7 +121,9 @@ def pronounce(
 
     check_output(output, [source, model, lexicon])
     pronouncer = load(model, "g2p")
-    how = {"beam": None if exact else beam, "engine": engine, "jobs": 1}
+    how: dict[str, Any] = {"engine": engine, "jobs": 1}
+    if exact or beam is not None:
+        how["beam"] = beam
     if lexicon is not None:
         how["lexicon"] = _entries(lexicon, lexicon_format, column_modes(split, 2)[1])
     told: set[str] = set()

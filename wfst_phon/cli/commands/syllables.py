@@ -115,6 +115,8 @@ def syllabify(
         raise click.UsageError(f"{given[0]} is for rules and `train syllables`, not for --model")
     if rule["method"] and (rule["method"] == "legality") != (rule["onsets"] is not None):
         raise click.UsageError("--method legality and --onsets go together")
+    from dataclasses import replace
+
     from wfst_phon.cli.streaming import Text, stream
     from wfst_phon.cli.syllable_text import Doubts, best_text, ranked_text
     from wfst_phon.core.files import check_output, display_name
@@ -135,7 +137,8 @@ def syllabify(
 
     def answer(block: "Block") -> tuple[int, Text, object]:
         lines = parse_block(block, split)
-        how: dict[str, Any] = {"split": split, "engine": engine, "jobs": 1}
+        lines = replace(lines, phones=syllabifier.phones_in(lines.phones, split=split))
+        how: dict[str, Any] = {"engine": engine, "jobs": 1}
         if top is None:
             text = best_text(lines, syllabifier.syllabify_many(lines.phones, **how), form)
         else:
