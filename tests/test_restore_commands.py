@@ -66,7 +66,9 @@ def test_evaluate(cli, write):
 
 
 def test_refusals(cli):
-    cli("train", "punctuation", "-o", "p", text="यह है।\n").refused("input", "--marks ',.?!।'")
+    cli("train", "punctuation", "-o", "p", text="यह है।\n").refused("input", "--marks '।'")
+    arabic = cli("train", "punctuation", "-o", "p", text="نعم، أنا هنا.\nأين أنت؟\nأنا هنا.\n")
+    assert "--marks '.،؟'" in arabic.err
     cli("train", "punctuation", "-o", "p", text="no marks\n").refused("punctuated text")
     cli("train", "punctuation", "-o", "p").refused("no words")
     cli("train", "punctuation", "-o", "p", "--marks", "a").refused("--marks", status=2)

@@ -245,6 +245,8 @@ def test_one_call_restores_both():
     assert restorer.restore(shouted, ignore_case=True) == "[NOISE] I saw Tom at HTTP://A.ORG/B."
     for wrong in (
         lambda: wp.Restorer(restorer.truecaser, restorer.punctuator),
+        lambda: Punctuator.train(TEXT, rows=0),
+        lambda: Truecaser.train(TEXT, order=0),
         lambda: restorer.restore(["a"]),
         lambda: restorer.restore_many("a"),
         lambda: restorer.restore("a", bias="1"),

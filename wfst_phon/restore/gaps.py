@@ -16,7 +16,9 @@ MAX_MARKS = 12
 
 def check_marks(marks: str) -> str:
     """Each character is a mark, and spaces between them are optional."""
-    found = "".join(dict.fromkeys("".join(marks).translate({ord(" "): None})))
+    if not isinstance(marks, str | list | tuple):
+        raise Error(f"marks must be a string such as {MARKS!r}, not {marks!r}")
+    found = "".join(dict.fromkeys("".join(marks).replace(" ", "")))
     if not 0 < len(found) <= MAX_MARKS or any(c.isalnum() or not c.isprintable() for c in found):
         raise Error(f"marks must be 1 to {MAX_MARKS} punctuation characters, not {excerpt(found)}")
     return found

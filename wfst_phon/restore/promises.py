@@ -62,10 +62,10 @@ def leading_wins(marks: str, endings: str) -> Machine:
 def sentence_loop(lm: NgramModel, endings: str) -> FstArrays:
     """The n-gram model, beginning afresh after each sentence, and not writing the promises."""
     arrays, ids = lm.to_arrays(), lm.vocabulary.ids
-    arcs = arrays.arcs
+    arcs, labels = arrays.arcs, arrays.arcs["input"].copy()
     for ending in endings:
-        arcs["target"][arcs["input"] == ids.get(ending, -1)] = arrays.start
-        arcs["output"][arcs["input"] == ids.get(promise(ending), -1)] = 0
+        arcs["target"][labels == ids.get(ending, -1)] = arrays.start
+        arcs["output"][labels == ids.get(promise(ending), -1)] = 0
     final = np.full_like(arrays.final, np.inf)
     final[arrays.start] = 0
     return replace(arrays, final=final)

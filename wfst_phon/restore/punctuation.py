@@ -73,6 +73,8 @@ class Punctuator(TextModel):
         """
         from wfst_phon.restore.punctuation_training import train
 
+        if order is None:
+            order = 3 if method == "recipe" else 4
         return train(lines, check_marks(marks), method, order, min_count, rows, progress)
 
     def punctuate(

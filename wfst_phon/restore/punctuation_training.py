@@ -1,6 +1,5 @@
 """Training a punctuator from ordinary text."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +30,7 @@ from wfst_phon.restore.storage import trained_lm
 from wfst_phon.restore.tokens import Lines, Orthography, Tokens, chunked, respelt
 
 _KNOWN_COUNTS = [2, 150]  # the least for a known word, and for a frequent one
+_FOREIGN = [mark for mark in ENDINGS + PAUSES if not mark.isascii()]
 _CUTS = 0.15  # the share of sentences that are taught as the first of a line
 
 # The evidence's share, and the rewards for a pause and for an ending; then the steps to try.
@@ -45,9 +45,10 @@ _WEIGHTS = {
 
 
 def train(
-    lines: Lines, marks: str, method: str, order: int | None, min_count: int, rows: int, show: bool
+    lines: Lines, marks: str, method: str, order: int, min_count: int, rows: int, show: bool
 ) -> Punctuator:
     tuning.check_method(method)
+    tuning.check_sizes(order=order, min_count=min_count, rows=rows)
     chunks = chunked(lines)
     orthography, tokenized = Orthography.learn(chunks)
     tokens = orthography.tokenize(chunks, tokenized)
@@ -78,7 +79,7 @@ def train(
         flowing = _joined(
             sentences.with_ids(sentences.ids[unled], offsets_of(unled)[sentences.offsets])
         )
-        lm, running = (trained_lm(t, method, order or 3, min_count) for t in (sentences, flowing))
+        lm, running = (trained_lm(t, method, order, min_count) for t in (sentences, flowing))
         return replace(model(lm), running_lm=running)
 
     held = tuning.held_out(words.offsets[:-1], len(labels))
@@ -89,7 +90,7 @@ def train(
 
     def trained(text: Batch) -> Punctuator:
         return model(
-            trained_lm(text, method, order or 4, min_count),
+            trained_lm(text, method, order, min_count),
             *(teacher.evidence() if teacher else ()),
         )
 
@@ -180,21 +181,32 @@ def _inventory(tokens: Tokens, wanted: str) -> tuple[str, str]:
         for mark, count, closes in zip(wanted, counts, closing, strict=True)
         if count and (mark in ENDINGS or closes > count * (0.8 if mark in PAUSES else 0.2))
     )
-    closers = Counter(batch.ids[batch.offsets[1:][batch.lengths > 0] - 1].tolist())
-    number, count = closers.most_common(1)[0]
-    usual = batch.spellings[number]
-    hint = f"many lines end with {usual}, so add it with --marks '{wanted}{usual}'"
-    overlooked = len(usual) == 1 and usual not in wanted and not is_word(usual)
+    others = _overlooked(batch, wanted, counts.sum())
+    hint = f"the text also uses {' '.join(others)}, so give --marks '{marks}{others}'"
     if not endings:
-        remedy = hint if overlooked else "train on punctuated text, or name its marks with --marks"
+        remedy = hint if others else "train on punctuated text, or name its marks with --marks"
         raise Error(f"no sentence ends with any of {' '.join(wanted)} ; {remedy}")
-    if overlooked and count > closers.total() / 3:
+    if others:
         log.warning(hint)
     if wanted not in (marks, MARKS):
         log.warning(
             f"the text has no {' '.join(m for m in wanted if m not in marks)} to learn from"
         )
     return marks, endings
+
+
+def _overlooked(batch: Batch, wanted: str, found: int) -> str:
+    """Other scripts' marks that are common here, and any symbol that ends many lines."""
+    counts = np.bincount(batch.ids, minlength=len(batch.spellings))
+    last = batch.ids[batch.offsets[1:][batch.lengths > 0] - 1]
+    closes = np.bincount(last, minlength=len(counts)) > len(last) / 3
+    is_usual = wanted == MARKS  # whoever names the marks may leave some out on purpose
+    return "".join(
+        token
+        for token, count, closing in zip(batch.spellings, counts, closes, strict=True)
+        if len(token) == 1 and token not in wanted and not is_word(token)
+        if closing or (is_usual and token in _FOREIGN and count > found / 20)
+    )
 
 
 def _with_promises(

@@ -57,6 +57,7 @@ def train(
     lines: Lines, method: str, order: int, min_count: int, rows: int, show: bool
 ) -> Truecaser:
     tuning.check_method(method)
+    tuning.check_sizes(order=order, min_count=min_count, rows=rows)
     chunks = chunked(lines)
     orthography, tokenized = Orthography.learn(chunks)
     tokens = orthography.tokenize(chunks, tokenized)

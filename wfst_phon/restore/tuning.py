@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from numbers import Integral
 
 import numpy as np
 
@@ -20,6 +21,12 @@ def check_method(method: str) -> str:
     if method not in METHODS:
         raise Error(f"method is evidence, ngram or recipe, not {method!r}")
     return method
+
+
+def check_sizes(**sizes: int) -> None:
+    for name, size in sizes.items():
+        if not (isinstance(size, Integral) and size >= 1):
+            raise Error(f"{name} must be a whole number from 1 up, not {size!r}")
 
 
 def held_out(sentence_starts: np.ndarray, size: int) -> np.ndarray:
