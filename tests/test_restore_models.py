@@ -324,6 +324,9 @@ def test_saving_and_batching_change_nothing(punctuators, truecasers, method, tmp
         ("evidence0/templates", lambda array: array + 1000),
         ("evidence1/table", lambda array: array[:, :3]),
         ("evidence0/weights", lambda array: array * np.nan),
+        ("lm/cost", lambda array: array[:-1]),
+        ("lm/backoff", lambda array: array * np.nan),
+        ("lm/children", lambda array: array + 1),
         ("familiarity", lambda array: array[:-1]),
     ],
 )

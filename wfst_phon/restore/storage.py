@@ -8,6 +8,7 @@ from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.model_file import Contents, flat, unpack_text
 from wfst_phon.ngram.model import NgramModel
+from wfst_phon.ngram.table import NgramTable
 from wfst_phon.ngram.trie import Trie
 from wfst_phon.ngram.vocabulary import Vocabulary
 
@@ -39,8 +40,12 @@ def unpacked_lm(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> NgramMo
     words, word = unpack_text(arrays["words"]), flat(arrays["word"], np.int32)
     first = (1 + offsets_of(flat(arrays["children"], np.int32))).astype(np.int32)
     parts = Vocabulary(words), [int(size) for size in facts["levels"]], word, first
-    if not Trie(*parts, np.zeros_like(word)).is_sound():  # before a kernel walks it
+    cost, backoff = (flat(arrays[name], np.float32) for name in ("cost", "backoff"))
+    if not (
+        parts[0].words == words
+        and Trie(*parts, np.zeros_like(word)).is_sound()  # before a kernel walks it
+        and (len(cost), len(backoff)) == (len(word), len(first) - 1)
+        and cost.min() > -np.inf < backoff.min()
+    ):
         raise ValueError("inconsistent n-grams")
-    return NgramModel.from_saved(
-        facts, arrays | {"first": first, "suffix": Trie.linked(*parts).suffix}
-    )
+    return NgramModel(NgramTable(Trie.linked(*parts), cost, backoff), dict(facts["settings"]))
