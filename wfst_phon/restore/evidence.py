@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from wfst_phon.core.jit import helper, i64, kernel, prefetch, scramble, u
+from wfst_phon.core.jit import helper, i64, kernel, scramble, u
 from wfst_phon.core.model_file import Contents
 
 REACH = 4  # tokens on either side
@@ -121,14 +121,12 @@ def _scratch(
     traits: np.ndarray, templates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     window = np.zeros(_window_size(traits.shape[1]), np.uint64)
-    return window, np.empty(2 * (len(templates) + _PAIRS), np.uint64), np.empty(WIDTH, np.float32)
+    return window, np.empty(len(templates) + _PAIRS, np.uint64), np.empty(WIDTH, np.float32)
 
 
 @helper
 def _row(template: int, a: int, b: int, c: int, size: int) -> int:
-    digest = u(template) << u(32)
-    for trait in (a, b, c):
-        digest = scramble(digest ^ trait)
+    digest = scramble(scramble(scramble(u(template) << u(32) ^ a) ^ b) ^ c)
     return (digest >> u(32)) * u(size) >> u(32)
 
 
@@ -162,17 +160,17 @@ def _find_rows(
 
 
 @helper
-def _add_rows(table: np.ndarray, rows: np.ndarray, hidden: np.ndarray) -> None:
+def _add_rows(table: np.ndarray, rows: np.ndarray, count: int, hidden: np.ndarray) -> None:
     """Sums rows of signed bytes, given as 64-bit words, with four 16-bit sums to a register."""
     for word in range(WIDTH // 8):
         even = odd = u(0)
-        for row in rows:
-            raised = table[row, word] ^ u(0x8080808080808080)  # each byte plus 128
+        for number in range(count):
+            raised = table[rows[u(number)], word] ^ u(0x8080808080808080)  # each byte plus 128
             even += raised & u(0x00FF00FF00FF00FF)
             odd += raised >> u(8) & u(0x00FF00FF00FF00FF)
         for lane in range(8):
             total = (odd if lane % 2 else even) >> u(lane // 2 * 16) & u(0xFFFF)
-            hidden[8 * word + lane] = i64(total) - 128 * len(rows)
+            hidden[8 * word + lane] = i64(total) - 128 * count
 
 
 @helper
@@ -203,19 +201,10 @@ def _score(
     hidden: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Works a place ahead, so that its rows are on their way from memory."""
-    half, count = len(rows) // 2, 0
-    for number in range(len(places) + 1):
-        coming, ready = rows[number % 2 * half :], rows[(1 - number % 2) * half :][:count]
-        if number < len(places):
-            count = _find_rows(
-                traits, segments, places[number], templates, len(table), window, coming
-            )
-            for row in coming[:count]:
-                prefetch(table, row * u(WIDTH // 8))
-        if number:
-            _add_rows(table, ready, hidden)
-            _forward(weights, hidden, found[number - 1])
+    for number in range(len(places)):
+        count = _find_rows(traits, segments, places[number], templates, len(table), window, rows)
+        _add_rows(table, rows, count, hidden)
+        _forward(weights, hidden, found[number])
 
 
 @kernel
