@@ -7,9 +7,8 @@ Their sources and licences are in wfst_phon/resources/CREDITS.md.
 import argparse
 from pathlib import Path
 
+import wfst_phon as wp
 from wfst_phon.formats.text import read_lines
-from wfst_phon.restore.punctuation import Punctuator
-from wfst_phon.restore.truecase import Truecaser
 
 CORPORA = "tatoeba-en", "commonvoice-en", "addresses"  # none has a share-alike licence
 RESOURCES = Path(__file__).parent.parent / "wfst_phon" / "resources"
@@ -25,8 +24,8 @@ def main() -> None:
     lines = [line for path in paths for line in read_lines(path)]
     size = 0
     for model in (
-        Punctuator.train(lines, min_count=2, rows=77_000, progress=True),
-        Truecaser.train(lines, min_count=4, rows=48_000, progress=True),
+        wp.Punctuator.train(lines, min_count=2, rows=77_000, progress=True),
+        wp.Truecaser.train(lines, min_count=4, rows=48_000, progress=True),
     ):
         path = arguments.output / f"english-{model.kind}.wfst"
         model.save(path)
