@@ -64,8 +64,8 @@ if __name__ == "__main__":
 
         decoder = wp.load(work / "decoder.wfst")
         lines = [line.replace("||", "") for line in said[-50:]]
-        seconds = best_time(lambda: decoder.decode_many(lines, beam=20, jobs=1), 2)
-        print(f"\nThe decoder with a beam of 20: {len(lines) / seconds:.0f} utterances a second")
+        seconds = best_time(lambda: decoder.decode_many(lines, jobs=1), 2)
+        print(f"\nThe decoder: {len(lines) / seconds:.0f} utterances a second")
 
     heading("Untuned slices of 1,790 utterances", "4,001 to 5,790", "6,211 to 8,000", "The paper")
     given = list(slices())

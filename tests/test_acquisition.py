@@ -177,6 +177,23 @@ def test_the_decoder_prices_words_by_the_channel_and_the_bigram():
     assert (by_pynini.output, by_pynini.cost) == (best.output, pytest.approx(cost, abs=1e-3))
 
 
+def test_the_decoder_backs_off_as_the_bigram_does():
+    found, rng = learned(), np.random.default_rng(0)
+    words = [found.lexicon[n] for n in rng.integers(len(found.lexicon), size=60)]
+    lines = [words[n : n + 3] for n in range(0, 60, 3)]
+    decoder = found.decoder()
+    spoken = decoder.decode_many(" || ".join(w.form for w in line) for line in lines)
+    alone = {w.name: decoder.decode(w.form) for w in words}
+    checked = 0
+    for line, best in zip(lines, spoken, strict=True):
+        names = [word.name for word in line]
+        if [*best.output] == names == [name for n in names for name in alone[n].output]:
+            sounds = sum(alone[name].cost - found.bigram.score([name]) for name in names)
+            assert best.cost == pytest.approx(sounds + found.bigram.score(names), abs=1e-3)
+            checked += 1
+    assert checked > 10
+
+
 @pytest.mark.parametrize("more", [[], ["--segment"], ["--method", "paper"]])
 def test_tiny_and_odd_input(cli, more):
     assert cli("acquire", *more, text="a\n").rows == [["a", "a"]]
@@ -187,7 +204,9 @@ def test_tiny_and_odd_input(cli, more):
 
 
 def test_the_commands(cli, write):
+    stale = write("kept/round-03.tsv", "from a longer run")
     assert cli("acquire", TALK, "--rounds", 2, "--save", "kept", "-o", "out") == (0, "", "")
+    assert not stale.exists()
     rounds = [f"kept/round-0{n}.tsv" for n in range(3)]
     found = dict(cli("evaluate", "acquisition", GOLD, *rounds, "--picture", "scores.svg").rows)
     assert float(found["upper_token_f"]) >= float(found["token_f"]) > 80

@@ -19,7 +19,6 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.parallel import Jobs, progress_bar
 from wfst_phon.fst.machine import Machine
-from wfst_phon.fst.pipeline import Pipeline
 from wfst_phon.ngram.model import NgramModel
 from wfst_phon.phonetics.channel import Channel
 from wfst_phon.phonetics.features import Features, FeatureTable, guess_notation
@@ -38,7 +37,7 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Acquisition:
-    """What `acquire` learned."""
+    """What `acquire` learned. `surface` is the input, with any boundaries that were found."""
 
     surface: Utterances
     channel: Channel
@@ -51,10 +50,13 @@ class Acquisition:
 
     @property
     def rounds(self) -> int:
+        """How often the words were relabelled."""
         return len(self._labels) - 1
 
     def after(self, rounds: int) -> Utterances:
         """The intended forms after that many rounds."""
+        if rounds not in range(self.rounds + 1):
+            raise Error(f"rounds must be from 0 to {self.rounds}, not {rounds!r}")
         return Utterances(self._types[0].take(self._labels[rounds]), self.surface.offsets)
 
     @cached_property
@@ -74,11 +76,10 @@ class Acquisition:
             Batch(names, names, ids, self.surface.offsets), order=2, smoothing="witten-bell"
         )
 
-    def decoder(self) -> Pipeline:
+    def decoder(self) -> Machine:
         """From the phones of a new utterance to the names of its words."""
-        return Pipeline(
-            Machine(words_machine(self.channel, self._names, *self._entries)), self.bigram
-        )
+        bigram = self.bigram.to_arrays()
+        return Machine(words_machine(self.channel, bigram, self._names, *self._entries))
 
     def __repr__(self) -> str:
         return f"<Acquisition: {len(self.lexicon):,} words for {len(self._types[0]):,} forms>"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.jit import helper, i64, kernel, u
+from wfst_phon.core.jit import helper, i64, kernel, scramble, u
 
 _FREE, _TABLES, _DISHES = range(3)
 _PASSAGE = 100  # words
@@ -58,7 +58,7 @@ class Candidates(NamedTuple):
 
 @helper
 def _bucket(r: Restaurants, key: int) -> np.uint64:
-    return (u(key) ^ u(key) >> u(29)) * u(0x9E3779B97F4A7C15) >> u(32) & u(len(r.buckets) - 1)
+    return scramble(u(key) ^ u(key) >> u(29)) >> u(32) & u(len(r.buckets) - 1)
 
 
 @helper

@@ -11,6 +11,8 @@ from wfst_phon.cli.commands.channel import features_option
 if TYPE_CHECKING:
     from wfst_phon.acquisition.learning import Acquisition
 
+_MAX_ROUNDS = 100
+
 
 @click.command()
 @options.source
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--rounds",
-    type=click.IntRange(0, 100),
+    type=click.IntRange(0, _MAX_ROUNDS),
     default=6,
     show_default=True,
     metavar="N",
@@ -75,7 +77,7 @@ def acquire(
     own, utterances = features and read_features(features), Utterances.read(source, split=split)
     if save:
         save.mkdir(parents=True, exist_ok=True)
-        for name in ["lexicon.tsv", *map(_round_name, range(how["rounds"] + 1))]:
+        for name in ["lexicon.tsv", *map(_round_name, range(_MAX_ROUNDS + 1))]:
             check_output(save / name, [source, features])
     learned = learning.acquire(
         utterances, segment=segmenter or segment, features=own or None, progress=True, **how
@@ -116,6 +118,8 @@ def _save(learned: "Acquisition", folder: Path) -> None:
     learned.decoder().save(folder / "decoder.wfst")
     for number in range(learned.rounds + 1):
         _write_round(learned, number, "tsv", folder / _round_name(number))
+    for number in range(learned.rounds + 1, _MAX_ROUNDS + 1):  # a longer run's would pass for ours
+        (folder / _round_name(number)).unlink(missing_ok=True)
 
 
 @click.command("acquisition")
