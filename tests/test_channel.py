@@ -14,7 +14,7 @@ from oracles import all_alignments
 import wfst_phon as wp
 from wfst_phon.phonetics.channel import Channel
 from wfst_phon.phonetics.log_linear import States
-from wfst_phon.phonetics.templates import Features
+from wfst_phon.phonetics.templates import WeightedFeatures
 from wfst_phon.phonetics.training import Corpus
 from wfst_phon.search.edit_weights import unpack_keys
 
@@ -44,7 +44,7 @@ def slow_distribution(model, *window):
     rows = {None: 0, "<unk>": 1} | {phone: n for n, phone in enumerate(model.inputs, 2)}
     state = [values[rows[phone]] for phone in window]
     scores = dict.fromkeys(rows, 0.0)
-    for key, outcome, weight in zip(*Features.of(model._features), strict=True):
+    for key, outcome, weight in zip(*WeightedFeatures.of(model._features), strict=True):
         if all(value in row for value, row in zip(unpack_keys(key), state, strict=True)):
             wanted = outcome if outcome < same else state[1][outcome - same]
             for output in scores:

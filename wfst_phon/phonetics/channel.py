@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.arrays import distinct, distinct_rows
+from wfst_phon.core.arrays import distinct_rows
 from wfst_phon.core.batch import Batch
+from wfst_phon.core.checks import check_top
 from wfst_phon.core.errors import Error, excerpt
 from wfst_phon.core.model_file import Contents
 from wfst_phon.core.pairs import Pairs, PairsLike
@@ -25,8 +26,12 @@ from wfst_phon.phonetics.templates import initial_features
 from wfst_phon.search.edit_weights import CONTEXT_SHIFT, UNIT
 from wfst_phon.search.pair import ComputedWeights
 
-_REMEMBERED_ROWS = 72  # with no more inventory rows than this, each window is priced only once
+_REMEMBERED_COSTS = 5_000_000
 _CHUNK_WINDOWS = 4096
+
+
+def _phones(symbols: Iterable[str]) -> set[str]:
+    return {*map(nfc, symbols.split() if isinstance(symbols, str) else symbols)}
 
 
 class _Neighbours(Alphabets):
@@ -54,10 +59,7 @@ class Channel(EditModel):
         super().__init__(_Neighbours(inventory.symbols), self._indexed.weights, facts)
         self._inventory, self._features = inventory, weights
         self._templates = weights.templates(inventory)
-        rows = len(inventory.values)
-        # Only the pages that are written take memory.
-        self._priced = np.zeros(rows**3 if rows <= _REMEMBERED_ROWS else 0, np.bool_)
-        self._prices = np.empty((len(self._priced), rows))
+        self._priced: dict[int, bytes] = {}  # rows of costs, which join faster as bytes
 
     @classmethod
     def train(  # type: ignore[override]
@@ -89,7 +91,7 @@ class Channel(EditModel):
         """
         settings = training.Settings(templates, regularization, viterbi, iterations)
         inventory, weights, used, trace = training.train(
-            Pairs.of(pairs, split), map(nfc, symbols), features, settings, jobs, progress, reweigh
+            Pairs.of(pairs, split), _phones(symbols), features, settings, jobs, progress, reweigh
         )
         return cls(inventory, weights, {**asdict(settings), "pairs": used, "mean_costs": trace})
 
@@ -98,18 +100,19 @@ class Channel(EditModel):
         cls, symbols: Iterable[str], *, features: Mapping[str, Features] | None = None
     ) -> "Channel":
         """A channel over these phones that prefers to keep each of their features."""
-        inventory = Inventory.of(set(map(nfc, symbols)), features)
+        inventory = Inventory.of(_phones(symbols), features)
         weights = initial_features(inventory, np.zeros(len(inventory.values)), paper=False)
         return cls(inventory, weights.packed(), {"iterations": 0, "viterbi": False})
 
     def with_roles(self, *, joker: str | None = None, boundary: str | None = None) -> "Channel":
+        """Refuses both: a channel prices every phone by its features."""
         if joker or boundary:
             raise Error("a channel takes no joker or boundary; use a model from `train edit`")
         return self
 
     def rules(self, top: int = 10) -> list[Rule]:
         """The changes that training favoured most. They print as `t → ʔ / [vowel] _ #`."""
-        return strongest_rules(self._inventory, self._features, top)
+        return strongest_rules(self._inventory, self._features, check_top(top))
 
     def describe_context(self, text: str) -> dict[str, float]:
         """Each output's probability, the likeliest first, for "previous current next".
@@ -136,7 +139,7 @@ class Channel(EditModel):
         names[EPSILON] = names[EPSILON] if NOTHING in table.ids else NOTHING
         return {names[b]: float(shares[b]) for b in np.argsort(-shares, kind="stable")}
 
-    def word_costs(self, words: Batch) -> tuple[np.ndarray, np.ndarray]:
+    def _word_costs(self, words: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The costs of each output at each phone of `words`, and at each gap.
 
         Columns are nothing, `<unk>`, then `outputs`. A path's cost is the sum of its edits'.
@@ -170,31 +173,31 @@ class Channel(EditModel):
         return f"<Channel: {len(self.inputs)} phones, {len(self._features.weights):,} features>"
 
     def _costs(self, inputs: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """The searches' table. An input without a context stands between unknown phones."""
+        """The searches' table."""
         size = len(self._alphabets.table)  # also the inventory's row for a stranger's copy
-        context, current = np.divmod(inputs, 1 << CONTEXT_SHIFT)
-        before, after = np.where(context > 0, np.divmod(context - 1, size), UNKNOWN)
-        windows = np.column_stack([before, np.minimum(current, size), after])
-        columns = np.where(outputs < size, outputs, UNKNOWN)
+        strangers = outputs >= size
+        columns = np.where(strangers, UNKNOWN, outputs)
         table = np.empty((len(inputs), len(outputs)))
         for start in range(0, len(inputs), _CHUNK_WINDOWS):
             part = slice(start, start + _CHUNK_WINDOWS)
-            rows = self._rows(windows[part])
-            table[part] = rows[:, columns]
-            if current[part].max() >= size:
-                copies = (current[part, None] == outputs) & (outputs >= size)
+            rows = self._rows(inputs[part].tolist())
+            table[part] = rows.take(columns, axis=1)
+            if strangers.any():
+                copies = (inputs[part, None] % (1 << CONTEXT_SHIFT) == outputs) & strangers
                 table[part] = np.where(copies, rows[:, size:], table[part])
         return table
 
-    def _rows(self, windows: np.ndarray) -> np.ndarray:
-        if len(self._priced) == 0:
-            return self._price(windows)
-        shape = [len(self._inventory.values)] * 3
-        keys = np.ravel_multi_index(tuple(windows.T), shape)
-        if len(new := distinct(keys[~self._priced[keys]])[0]):
-            self._prices[new] = self._price(np.column_stack(np.unravel_index(new, shape)))
-            self._priced[new] = True
-        return self._prices[keys]
+    def _rows(self, inputs: list[int]) -> np.ndarray:
+        """Each input's costs. One without a context stands between unknown phones."""
+        priced, size = self._priced, len(self._alphabets.table)
+        if new := [*{*inputs}.difference(priced)]:
+            context, current = np.divmod(new, 1 << CONTEXT_SHIFT)
+            before, after = np.where(context > 0, np.divmod(context - 1, size), UNKNOWN)
+            windows = np.column_stack([before, np.minimum(current, size), after])
+            priced.update(zip(new, map(np.ndarray.tobytes, self._price(windows)), strict=True))
+            if len(priced) * size > _REMEMBERED_COSTS:
+                self._priced = {}  # not cleared, since other threads may be reading it
+        return np.frombuffer(b"".join([priced[n] for n in inputs])).reshape(len(inputs), -1)
 
     def _price(self, windows: np.ndarray) -> np.ndarray:
         gaps, payers = gaps_left(windows)

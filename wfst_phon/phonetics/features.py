@@ -36,6 +36,8 @@ class FeatureTable:
     def __init__(self, notation: str = "ipa", own: Mapping[str, Features] | None = None) -> None:
         if notation not in NOTATIONS:
             raise Error(f"notation is one of {', '.join(NOTATIONS)}; not {notation!r}")
+        if not isinstance(own or {}, Mapping):
+            raise Error("features map each phone to its values; `read_features` reads a table")
         self.notation = notation
         self.own = {nfc(phone): dict(values) for phone, values in (own or {}).items()}
 
@@ -57,6 +59,7 @@ class FeatureTable:
         return _built_in(symbol, self.notation)
 
     def manner(self, symbol: str) -> str | None:
+        """Such as stop, nasal or vowel. None for a symbol that is not a known phone."""
         return (self.get(symbol) or {}).get("manner")
 
     def is_vowel(self, symbol: str) -> bool:
@@ -64,6 +67,7 @@ class FeatureTable:
         return self.manner(symbol) == "vowel"
 
     def is_syllabic(self, symbol: str) -> bool:
+        """Whether the phone can be a nucleus."""
         return _is_syllabic(self.get(symbol) or {})
 
 

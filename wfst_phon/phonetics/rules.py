@@ -6,7 +6,7 @@ import numpy as np
 
 from wfst_phon.phonetics.inventory import ANY, MANNER, SOUND, Inventory
 from wfst_phon.phonetics.log_linear import Weights
-from wfst_phon.phonetics.templates import Features
+from wfst_phon.phonetics.templates import WeightedFeatures
 from wfst_phon.search.edit_weights import unpack_keys
 
 NOTHING, EDGE = "∅", "#"
@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 def strongest_rules(inventory: Inventory, weights: Weights, top: int) -> list[Rule]:
     """The changes with the greatest weights. Features that read alike add up to one rule."""
     values, names, dimension = inventory.values, inventory.names, inventory.dimension_of
-    contexts, outcomes, amounts = Features.of(weights)
+    contexts, outcomes, amounts = WeightedFeatures.of(weights)
 
     def name(value: int, epsilon: str) -> str:
         d = dimension[value]

@@ -31,7 +31,7 @@ class Template(NamedTuple):
     same: tuple[int, ...] = ()  # those in which being the same is one
 
 
-class Features(NamedTuple):
+class WeightedFeatures(NamedTuple):
     """One item for each feature, in any order."""
 
     contexts: np.ndarray
@@ -46,14 +46,14 @@ class Features(NamedTuple):
         return Weights(contexts, offsets_of(np.bincount(keys // size)), keys % size, weights)
 
     @classmethod
-    def of(cls, weights: Weights) -> "Features":
+    def of(cls, weights: Weights) -> "WeightedFeatures":
         return cls(np.repeat(weights.contexts, np.diff(weights.offsets)), *weights[2:])
 
     @classmethod
-    def join(cls, *parts: "Features") -> "Features":
+    def join(cls, *parts: "WeightedFeatures") -> "WeightedFeatures":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def zeroed(self) -> "Features":
+    def zeroed(self) -> "WeightedFeatures":
         return self._replace(weights=np.zeros(len(self.weights)))
 
 
@@ -82,7 +82,9 @@ def full_templates(dimensions: list[int], count: int) -> list[Template]:
     ]
 
 
-def initial_features(inventory: Inventory, frequencies: np.ndarray, paper: bool) -> Features:
+def initial_features(
+    inventory: Inventory, frequencies: np.ndarray, paper: bool
+) -> WeightedFeatures:
     """Biases that fit the output `frequencies` of inventory rows, faithfulness, and gaps."""
     values, same = inventory.values, len(inventory.names)
     anything, (gap, phone) = values[0, ANY], values[:2, PRESENT]
@@ -98,19 +100,19 @@ def initial_features(inventory: Inventory, frequencies: np.ndarray, paper: bool)
         (gap, phone, _INSERTION),
     ]
     current, outcomes, weights = map(np.array, zip(*rows, strict=True))
-    return Features(pack_keys(anything, current, anything), outcomes, weights)
+    return WeightedFeatures(pack_keys(anything, current, anything), outcomes, weights)
 
 
 def attested_features(
     inventory: Inventory, templates: list[Template], windows: np.ndarray, counts: np.ndarray
-) -> Features:
+) -> WeightedFeatures:
     """The features that fire in `counts[window, output]`, each weighted by how often it does."""
     values, same = inventory.values, len(inventory.names)
     size = same + values.shape[1]
     state, output = np.nonzero(counts > _LEAST_COUNT / 20)
     seen, current = counts[state, output], windows[state, 1]
     keys = context_keys(values, windows, np.array([t.context for t in templates]).reshape(-1, 3))
-    parts = [Features(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    parts = [WeightedFeatures(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     for template, column in zip(templates, keys.T, strict=True):
         contexts, which = np.unique(column, return_inverse=True)
         fired = [(values[output, d], seen) for d in template.outputs] + [
@@ -119,5 +121,7 @@ def attested_features(
         for outcomes, weights in fired:
             found, totals = sum_by_key(which[state] * size + outcomes, weights)
             kept = totals >= _LEAST_COUNT
-            parts.append(Features(contexts[found[kept] // size], found[kept] % size, totals[kept]))
-    return Features.join(*parts)
+            parts.append(
+                WeightedFeatures(contexts[found[kept] // size], found[kept] % size, totals[kept])
+            )
+    return WeightedFeatures.join(*parts)

@@ -15,10 +15,10 @@ from wfst_phon.edit.alignment import Alignments
 from wfst_phon.edit.contexts import windows_in
 from wfst_phon.edit.training import Reweigh
 from wfst_phon.phonetics import templates
-from wfst_phon.phonetics.features import Features as PhoneFeatures
+from wfst_phon.phonetics.features import Features
 from wfst_phon.phonetics.inventory import ANY, MANNER, PLACE, VOICE, Inventory
 from wfst_phon.phonetics.log_linear import MAX_WEIGHT, States, Weights, edit_costs, gaps_left
-from wfst_phon.phonetics.templates import Features, Template
+from wfst_phon.phonetics.templates import Template, WeightedFeatures
 from wfst_phon.search.edit_weights import unpack_keys
 from wfst_phon.search.pair import ComputedWeights, PairSearch, Reading, check_size
 
@@ -98,7 +98,7 @@ class Corpus:
 def train(
     pairs: Pairs,
     symbols: Iterable[str],
-    own: Mapping[str, PhoneFeatures] | None,
+    own: Mapping[str, Features] | None,
     settings: Settings,
     jobs: Jobs,
     progress: bool,
@@ -136,9 +136,9 @@ def train(
             trace.append(cost / float(pairs.counts.sum()))
             stage = alone if done < settings.iterations - _ROUNDS_IN_CONTEXT else chosen
             attested = templates.attested_features(inventory, stage, corpus.windows, counts)
-            parts = initial, Features.of(weights), attested
+            parts = initial, WeightedFeatures.of(weights), attested
             prior, weights, seen = (
-                Features.join(*(p if p is part else p.zeroed() for p in parts)).packed()
+                WeightedFeatures.join(*(p if p is part else p.zeroed() for p in parts)).packed()
                 for part in parts
             )
             states = States(inventory, weights, weights.templates(inventory), corpus.windows)
@@ -154,7 +154,7 @@ def _frequencies(batch: Batch, counts: np.ndarray, size: int) -> np.ndarray:
 
 
 def _templates(
-    inventory: Inventory, settings: Settings, own: Mapping[str, PhoneFeatures] | None
+    inventory: Inventory, settings: Settings, own: Mapping[str, Features] | None
 ) -> list[Template]:
     """The templates range over voice, place and manner, and any features of the user's."""
     names = {name for features in (own or {}).values() for name in features}
