@@ -49,6 +49,11 @@ def whole_grid(a, b, *how):
     return rest(0, 0)
 
 
+@pytest.fixture(autouse=True)
+def even_small_grids_get_a_band(monkeypatch):
+    monkeypatch.setattr(pair_band, "_WHOLE_CELLS", 0)
+
+
 @pytest.mark.parametrize("seed", range(300))
 def test_a_narrow_band_widens_until_it_is_exact(seed, monkeypatch):
     rng = random.Random(seed)
@@ -57,8 +62,8 @@ def test_a_narrow_band_widens_until_it_is_exact(seed, monkeypatch):
     costs = random_costs(seed, radius, rng.choice([(0, 0.25, 1, 1.75), (-1, 0, 4, 9)]))
     costs = costs if seed % 5 else {}
     max_shift = rng.choice([None, 0, 1.5]) if radius == 0 else None
-    a = random_tier(rng, rng.randrange(30), "abc")
-    b = random_tier(rng, rng.randrange(30), "abd", rng.choice([0, 0, 6]))
+    a = random_tier(rng, rng.randrange(30), "abcxyp")
+    b = random_tier(rng, rng.randrange(30), "abdxyq", rng.choice([0, 0, 6]))
     if seed % 3 == 0:  # the same labels, late, so that the best path may be far from the band
         b = [(label, start + seed % 7, end + seed % 7) for label, start, end in a]
     model = wp.EditModel.from_costs(costs)
@@ -100,13 +105,27 @@ def test_long_tiers_need_only_a_band(monkeypatch, caplog):
 
 def test_without_times_it_is_the_plain_search():
     rng = random.Random(0)
-    a, b = random_tier(rng, 40, "abc"), random_tier(rng, 40, "abd")
-    for variant in ("joint", "mixture"):
-        plain = trained(variant).align([s[0] for s in a], [s[0] for s in b])
-        found = align_timed(a, b, trained(variant), time_weight=0)
+    a, b = random_tier(rng, 40, "abcstu"), random_tier(rng, 40, "abdstv")
+    dear_copies = wp.EditModel.from_costs(match=3)
+    for model in (trained("joint"), trained("mixture"), wp.Channel.untrained("a b"), dear_copies):
+        plain = model.align([s[0] for s in a], [s[0] for s in b])
+        found = align_timed(a, b, model, time_weight=0)
         assert tuple((x and x.label, y and y.label) for x, y, _ in found) == plain.links
     with pytest.raises(wp.Error, match="history"):
         align_timed(a, b, trained("history"))
+
+
+def test_a_vocabulary_too_large_for_a_table():
+    a = [(f"word{n}", n, n + 1) for n in range(10_000)]
+    found = align_timed(a, [(label, start + 0.6, end + 0.6) for label, start, end in a])
+    assert found.exact
+    assert found.same.all()
+
+
+def test_ignoring_case_extends_to_ignored_labels(cli, write):
+    files = write("a", "sil 0 1\na 1 2\n"), write("b", "SIL 0 1\nA 1 2\n")
+    rows = cli("align-timed", *files, "--ignore", "Sil", "--ignore-case").rows
+    assert rows == [["a", "1", "2", "A", "1", "2", "0"]]
 
 
 def test_learning_overcomes_a_shift():

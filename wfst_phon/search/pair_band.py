@@ -18,13 +18,19 @@ from wfst_phon.search.edit_weights import DELETE, INSERT, SUBSTITUTE, UNIT
 PROOF_CELLS = 100_000_000  # the band is widened no further than this
 MAX_CELLS = 2_000_000_000
 _FIRST_REACH = 16  # in segments of mean length
+_WHOLE_CELLS = 20_000  # a grid this small is searched sooner than its bounds are made
 _LEAVE = 3
 
 
 class Side(NamedTuple):
-    """Segments in order of their starts. `ids` index the table of edit costs."""
+    """Segments in order of their starts. `ids` index the table of edit costs.
+
+    A link between equal `marks` is priced by the table's last column. So any number of labels can
+    share an id, and still match themselves. Negative marks differ between the sides.
+    """
 
     ids: np.ndarray
+    marks: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
 
@@ -58,9 +64,11 @@ def best_timed_path(
     """
     table = table * (1 - weight)
     size = len(v.ids) + len(w.ids)
-    span = sum(float(np.ptp(np.append(s.starts, s.ends))) for s in (v, w) if len(s.ids))
+    span = sum(float(s.ends.max() - s.starts[0]) for s in (v, w) if len(s.ids))
     limit = np.inf if max_shift is None else max_shift + 1e-9
     reach = min(limit, _FIRST_REACH * span / max(size, 1) or 1.0)
+    if len(v.ids) * len(w.ids) <= _WHOLE_CELLS:
+        reach = limit
     band, floors = _band(v, w, reach), None
     if band.at[-1] > MAX_CELLS:
         raise Error("too many segments lie at the same time; are the times right?")
@@ -102,6 +110,8 @@ def _floors(table: np.ndarray, v: Side, gaps: np.ndarray, w: Side) -> list[np.nd
     reads, v_ids = np.unique(v.ids, return_inverse=True)
     writes, w_ids = np.unique(w.ids, return_inverse=True)
     linked = table[np.ix_(reads, writes)]
+    marked = np.ix_(np.unique(v_ids[v.marks >= 0]), np.unique(w_ids[w.marks >= 0]))
+    linked[marked] = np.minimum(linked[marked], table[reads[marked[0]], -1])
     deleted, inserted = table[reads, 0], table[np.ix_(np.unique(gaps), writes)].min(axis=0)
     choices = []
     for rows in (deleted, linked.min(axis=1), (linked - inserted).min(axis=1)):
@@ -121,9 +131,9 @@ def _bounds(floors: np.ndarray, side: Side, scale: float, reach: float) -> np.nd
 
 
 @helper
-def _link(
-    edit: float, start: float, end: float, w: Side, j: int, scale: float, limit: float
-) -> float:
+def _link(table: np.ndarray, v: Side, i: int, w: Side, j: int, scale: float, limit: float) -> float:
+    column = u(table.shape[1] - 1) if v.marks[u(i)] == w.marks[u(j)] else u(w.ids[u(j)])
+    edit, start, end = table[v.ids[u(i)], column], v.starts[u(i)], v.ends[u(i)]
     other_start, other_end = w.starts[u(j)], w.ends[u(j)]
     shared = min(end, other_end) - max(start, other_start)
     span = max(end, other_end) - min(start, other_start)
@@ -159,20 +169,17 @@ def _search(
     for i in range(height, -1, -1):
         row, onward = rest[i & 1], rest[1 - (i & 1)]
         first, last, gap = low[i], high[i], gaps[i]
-        a, start, end, deletion, next_first = np.uint32(0), 0.0, 0.0, np.inf, width + 1
+        deletion, next_first = np.inf, width + 1
         if i < height:
-            a, start, end, next_first = v.ids[i], v.starts[i], v.ends[i], low[i + 1]
-            deletion = np.rint(table[a, 0] + scale)
+            deletion, next_first = np.rint(table[v.ids[i], 0] + scale), low[i + 1]
         best = 0.0
         for j in range(last, first - 1, -1):
             by_insertion = 0.0 if i == height else np.inf
             by_substitution = by_deletion = by_leaving = np.inf
             if j < last:
-                b = w.ids[u(j)]
-                by_insertion = best + np.rint(table[gap, b] + scale)
+                by_insertion = best + np.rint(table[gap, w.ids[u(j)]] + scale)
                 if i < height and j + 1 >= next_first:
-                    link = _link(table[a, b], start, end, w, j, scale, limit)
-                    by_substitution = onward[u(j + 1)] + link
+                    by_substitution = onward[u(j + 1)] + _link(table, v, i, w, j, scale, limit)
             elif leaves and j < width:
                 by_leaving = above + v_bound[i] + w_bound[j]
             if j >= next_first:
@@ -197,8 +204,7 @@ def _search(
         if step == _LEAVE:
             return -1
         if step == SUBSTITUTE:
-            edit = table[v.ids[i], w.ids[j]]
-            costs[steps] = _link(edit, v.starts[i], v.ends[i], w, j, scale, limit)
+            costs[steps] = _link(table, v, i, w, j, scale, limit)
         else:
             edit = table[v.ids[i], 0] if step == DELETE else table[gaps[i], w.ids[j]]
             costs[steps] = np.rint(edit + scale)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,9 @@ from wfst_phon.search.edit_weights import DELETE, INSERT, UNIT
 from wfst_phon.search.pair_band import Side, best_timed_path
 
 EMPTY = "<empty>"  # what an edit model calls a segment without a label
+_COPY = " copy"  # like the other stand-ins it has a space, which no label's symbol has
 _ROUNDS = 10  # of learning
+_unit_costs = cache(EditModel.from_costs)
 
 
 class TimedLink(NamedTuple):
@@ -41,6 +45,7 @@ class TimedAlignment:
 
     @property
     def cost(self) -> float:
+        """Of all the links."""
         return round(float(self.costs.sum()), 6)
 
     def write_textgrid(self, path: FilePath) -> None:
@@ -84,9 +89,9 @@ def align_timed(
         max_shift: segments with more than this many seconds between them are never linked.
         ignore_case: put labels in lower case before comparing them or asking the model.
     """
-    found = _Problem(a, b, ignore_case).solve(
-        model or EditModel.from_costs(), time_weight, max_shift
-    )
+    if not isinstance(model, EditModel | None):
+        raise Error(f"the model must be an EditModel or a Channel, not {type(model).__name__}")
+    found = _Problem(a, b, ignore_case).solve(model or _unit_costs(), time_weight, max_shift)
     _check_spans(found.a, found.b)
     return found
 
@@ -104,7 +109,7 @@ def learn_timed_costs(
     more, with its own spelling in any case, which keeps a rare label from learning its accidents.
     """
     problems = [_Problem(a, b, ignore_case) for a, b in pairs]
-    reads, writes = ({s for p in problems for s in p.symbols[side]} for side in (0, 1))
+    reads, writes = ({p.symbols[n] for p in problems for n in p.used[side]} for side in (0, 1))
     if not (reads and writes):
         raise Error("there are no segments to learn from")
     spellings = {symbol.lower(): symbol for symbol in sorted(writes)}
@@ -113,9 +118,9 @@ def learn_timed_costs(
     for _ in range(_ROUNDS):
         model, counts = EditModel.from_costs(costs), Counter[tuple[str | None, str | None]](prior)
         for problem in problems:
-            rows = problem.solve(model, time_weight, max_shift, prove=False).rows.T
-            sides = (np.array([*s, None], object) for s in problem.symbols)
-            counts.update(zip(*(s[r] for s, r in zip(sides, rows, strict=True)), strict=True))
+            rows = problem.solve(model, time_weight, max_shift, prove=False).rows
+            symbols = np.array([*problem.symbols, None], object)
+            counts.update(zip(*(symbols[side] for side in problem.linked(rows)), strict=True))
         totals = Counter[str | None]({None: 1})
         for (a, _), count in counts.items():
             totals[a] += count
@@ -125,29 +130,59 @@ def learn_timed_costs(
     return EditModel.from_costs(costs)
 
 
+def _symbol(label: str, ignore_case: bool) -> str:
+    return nfc("␣".join((label.lower() if ignore_case else label).split())) or EMPTY
+
+
 class _Problem:
     """Two tiers, with their labels as an edit model's symbols."""
 
     def __init__(self, a: TierLike, b: TierLike, ignore_case: bool) -> None:
         self.tiers = Tier.of(a), Tier.of(b)
-        names = {
-            label: nfc("␣".join((label.lower() if ignore_case else label).split())) or EMPTY
-            for label in {*self.tiers[0].labels, *self.tiers[1].labels}
+        numbers: dict[str, int] = {}
+        number = {
+            label: numbers.setdefault(_symbol(label, ignore_case), len(numbers))
+            for label in dict.fromkeys(chain(*(tier.labels for tier in self.tiers)))
         }
-        self.symbols = [[names[label] for label in tier.labels] for tier in self.tiers]
-        self.pairs = Pairs(Batch.of(self.symbols[:1]), Batch.of(self.symbols[1:]), np.ones(1))
+        self.symbols = [*numbers]
+        self.ids = [np.array([*map(number.get, tier.labels)], np.int64) for tier in self.tiers]
+        self.used = [set(ids.tolist()) for ids in self.ids]
+
+    def linked(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """The symbols' numbers on each side of some links, or -1."""
+        return (np.append(ids, -1)[side] for ids, side in zip(self.ids, rows.T, strict=True))
+
+    def side(self, n: int, known: set[str]) -> tuple[Batch, Side]:
+        """A model prices alike all symbols that it does not know, so two stand for all of those.
+
+        One is for those that the other tier has too, which may be copied at the cost of `_COPY`.
+        """
+        ids, marks = np.zeros(len(self.symbols), np.uint32), np.full(len(self.symbols), -1 - n)
+        names = ["", f" only {n}", " both" if n else _COPY]
+        for number in self.used[n]:
+            if self.symbols[number] in known:
+                ids[number] = len(names)
+                names.append(self.symbols[number])
+            elif number in self.used[1 - n]:
+                ids[number], marks[number] = 2, number
+            else:
+                ids[number] = 1
+        names += [_COPY] * n
+        own, tier = self.ids[n], self.tiers[n]
+        batch = Batch(names, names, ids[own], np.array([0, len(own)]))
+        return batch, Side(batch.ids, marks[own], tier.starts, tier.ends)
 
     def solve(
         self, model: EditModel, time_weight: float, max_shift: float | None, prove: bool = True
     ) -> TimedAlignment:
         if not 0 <= time_weight <= 1 or not (max_shift is None or max_shift >= 0):
             raise Error("time_weight must be from 0 to 1, and max_shift at least 0")
-        (a, b), (tables, search) = self.tiers, model._tables_for(self.pairs)
-        v, w = Side(search.positions, a.starts, a.ends), Side(self.pairs.w.ids, b.starts, b.ends)
+        known = {*model.inputs, *model.outputs}
+        (a, b), (reads, v), (writes, w) = self.tiers, self.side(0, known), self.side(1, known)
+        tables, search = model._tables_for(Pairs(reads, writes, np.ones(1)))
+        v = v._replace(ids=search.positions)
         gaps = search.gaps if len(search.gaps) else np.zeros(len(a) + 1, np.uint32)
-        paths = [
-            best_timed_path(table, v, gaps, w, time_weight, max_shift, prove) for table in tables
-        ]
+        paths = [best_timed_path(t, v, gaps, w, time_weight, max_shift, prove) for t in tables]
         best = paths[np.argmin([p.costs.sum() for p in paths] + (1 - time_weight) * search.ends)]
         reach = min(path.reach for path in paths)
         if prove and reach < np.inf:
@@ -157,7 +192,7 @@ class _Problem:
             )
         takes = np.stack([best.ops != INSERT, best.ops != DELETE], axis=1)
         rows = np.where(takes, takes.cumsum(axis=0) - 1, -1)
-        x, y = (np.array([*s, n], object)[rows[:, n]] for n, s in enumerate(self.symbols))
+        x, y = self.linked(rows)
         return TimedAlignment(a, b, rows, best.costs / UNIT, x == y, reach == np.inf)
 
 

@@ -28,6 +28,8 @@ def draw_timed(found: TimedAlignment, window: tuple[float, float] | None = None)
     links = links[:MAX_LINKS]
     figure = new_figure(max(7, 1.5 + 0.3 * len(links)), 2.8)
     axes, keys = figure.subplots(), {}
+    times = [time for sides, _ in links for segment in sides if segment for time in segment[1:]]
+    letter = (max(times) - min(times)) / (8 * figure.get_figwidth())  # its width, in seconds
     for sides, kind in links:
         for segment, bottom in zip(sides, (2, 0), strict=True):
             if segment:
@@ -35,7 +37,7 @@ def draw_timed(found: TimedAlignment, window: tuple[float, float] | None = None)
                 box = [start, end], bottom, bottom + 1
                 keys[kind] = axes.fill_between(*box, fc=_COLOURS[kind], ec="0.3", lw=0.6)
                 text = {"ha": "center", "va": "center", "fontsize": 8, "parse_math": False}
-                angle = 90 * (len(label) > 2)
+                angle = 90 * (len(label) > 2 and len(label) * letter > end - start)
                 axes.text((start + end) / 2, bottom + 0.5, label[:12], rotation=angle, **text)
         a, b = sides
         if a and b:

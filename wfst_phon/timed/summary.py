@@ -29,6 +29,7 @@ class TimedSummary(NamedTuple):
 
 
 def summarize_timed(alignments: Iterable[TimedAlignment]) -> TimedSummary:
+    """Counts the links of each kind, and measures the boundary errors, over all recordings."""
     counts, parts, cost = np.zeros(5, np.int64), [np.empty(0)], 0.0
     for found in alignments:
         missing = found.rows < 0

@@ -97,12 +97,15 @@ def align_timed(
     from wfst_phon.cli.timed_text import timed_text
     from wfst_phon.core.figures import save_figure
     from wfst_phon.core.files import check_output, open_output
+    from wfst_phon.core.symbols import nfc
     from wfst_phon.timed import alignment
     from wfst_phon.timed.picture import draw_timed
     from wfst_phon.timed.sources import label_files, paired_tiers
 
     if (learn and model is not None) or (save_costs and not learn):
         raise click.UsageError("give either --model or --learn; --save-costs needs --learn")
+    if window and not picture:
+        raise click.UsageError("--window goes with --picture")
     inputs = [*label_files(a), *label_files(b), model]
     for path in filter(None, (output, summary, save_costs, picture)):
         check_output(path, inputs)
@@ -111,6 +114,10 @@ def align_timed(
         for name in ("tier", "unit")
     }
     pairs = paired_tiers(a, b, **sides)
+    if ignore and given["ignore_case"]:
+        lowered = {nfc(label.lower()) for label in ignore}
+        labels = {label for pair in pairs.values() for tier in pair for label in tier.labels}
+        ignore = tuple(label for label in labels if nfc(label.lower()) in lowered)
     if ignore:
         pairs = {name: (x.without(ignore), y.without(ignore)) for name, (x, y) in pairs.items()}
     several = len(pairs) > 1 or (Path(a).is_dir() and Path(b).is_dir())
