@@ -69,6 +69,15 @@ def _grow(
         waiting -= 1
         node = nodes[stack[waiting, 0]]
         low, high, depth = stack[waiting, 1], stack[waiting, 2], stack[waiting, 3]
+        if high - low == 1:  # most nodes lie on a tail that one entry has to itself
+            entry = order[u(low)]
+            start, end = offsets[u(entry)], offsets[u(entry + 1)]
+            for at in range(depth, end - start):
+                node.first, node.end, node.entry = used, used + 1, -1
+                node, used = nodes[u(used)], used + 1
+                node.label = labels[u(end - 1 - at if root else start + at)]
+            node.first, node.end, node.entry = used, used, entry
+            continue
         node.first, node.entry, last = used, -1, -1
         for at in range(low, high):
             entry = copy[u(at)] = order[u(at)]
