@@ -18,6 +18,7 @@ from rapidfuzz.process import cdist
 from symspellpy import SymSpell, Verbosity
 
 import wfst_phon as wp
+from wfst_phon.lexicon.model import paired
 
 SYMSPELL = """
 import sys, symspellpy
@@ -76,7 +77,9 @@ def ospell_rate(folder: Path, model, letters: str, queries: list[str], top: int)
 def scan_rate(model, queries, lexicon) -> float:
     found = model.find_many(queries[:5], lexicon, split="chars")
     everything = np.arange(len(lexicon))
-    pairs = [lexicon.paired(found.queries, everything * 0 + n, everything, False) for n in range(5)]
+    pairs = [
+        paired(lexicon, found.queries, everything * 0 + n, everything, False) for n in range(5)
+    ]
     return 5 / best_time(lambda: [model.distance_many(some, jobs=1) for some in pairs], 2)
 
 

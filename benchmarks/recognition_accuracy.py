@@ -67,7 +67,7 @@ if __name__ == "__main__":
     for label, shape in PAPER.items():
         for distance, viterbi in (("stochastic", False), ("Viterbi", True)):
             report(f"paper, {label}, {distance}", learned, method="paper", viterbi=viterbi, **shape)
+    report("`--edits plain`", learned, edits="plain")
+    report("`--history 2`", learned, history=2)
     report("default", learned)
-    report("default with `--history 2`", learned, history=2)
-    report("default with `--edits features`", learned, edits="features")
     row("target for the default", 12, 20, "")

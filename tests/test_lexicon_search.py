@@ -135,5 +135,22 @@ def test_a_wrong_bound_is_refused(bound):
         trained("joint").find_many(["a", "b"], wp.Lexicon.of(["a"]), max_cost=bound)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: wp.Lexicon.of("words.txt"),
+        lambda: wp.Lexicon.of(["a"], costs=["dear"]),
+        lambda: wp.Lexicon.of(["a"]).with_costs([1, 2]),
+        lambda: wp.EditModel.from_costs({("a", "b"): "dear"}),
+        lambda: wp.EditModel.from_costs({("a", 1): 1}),
+        lambda: wp.EditModel.from_costs().find("a", ["a"]),
+        lambda: wp.Recognizer.train([("a", "a")], "lexicon.tsv"),
+    ],
+)
+def test_wrong_arguments_are_refused(call):
+    with pytest.raises(wp.Error):
+        call()
+
+
 def test_no_queries():
     assert list(trained("history").find_many([], wp.Lexicon.of(["a"]))) == []

@@ -14,10 +14,10 @@ import wfst_phon as wp
 from wfst_phon.phonetics.channel import Channel
 
 SETTINGS = {
-    "default": {},
-    "viterbi": {"viterbi": True},
+    "plain": {"edits": "plain"},
+    "viterbi": {"edits": "plain", "viterbi": True},
     "history": {"history": 1},
-    "features": {"edits": "features"},
+    "default": {},
     "given": {"edits": Channel.untrained("abdz")},
     "paper": {"method": "paper"},
     "paper mixture": {"method": "paper", "mixture": 2},
@@ -58,7 +58,7 @@ def test_words_and_posteriors_equal_the_full_sum(name, uniform):
         assert [expected[guess.word] for guess in guesses] == pytest.approx(best, rel=1e-4)
 
 
-@pytest.mark.parametrize("name", ["default", "features", "paper"])
+@pytest.mark.parametrize("name", ["default", "plain", "paper"])
 def test_pynini_and_saved_copies_agree(name, tmp_path):
     model = trained(name)
     assert model.recognize_many(QUERIES, engine="openfst") == model.recognize_many(QUERIES)
@@ -85,6 +85,20 @@ def test_the_prior_parts_homophones_unless_it_is_uniform(method):
     assert even["too"] >= even["two"]
 
 
+def test_the_edit_model_is_a_channel_unless_that_is_ruled_out():
+    kinds = {name: trained(name).edits.kind for name in ("default", "history", "paper")}
+    assert kinds == {"default": "channel", "history": "edit", "paper": "edit"}
+    han = [(f"w{n}", chr(0x4E00 + n)) for n in range(2100)]
+    assert wp.Recognizer.train(han).recognize(han[7][1]) == "w7"
+    with pytest.raises(wp.Error, match="history does not go with"):
+        wp.Recognizer.train(HEARD, edits="features", history=1)
+
+
+def test_nothing_to_recognize():
+    model = trained("default")
+    assert model.recognize_many(iter([])) == model.recognize_top_many(iter([]), 2) == []
+
+
 def test_a_word_outside_the_lexicon_gets_its_observed_forms(caplog):
     heard = [("cat", "k a t"), ("yes", "j e")]
     assert wp.Recognizer.train(heard, wp.Lexicon.of({"cat": "k a t"})).recognize("j e") == "yes"
@@ -92,7 +106,7 @@ def test_a_word_outside_the_lexicon_gets_its_observed_forms(caplog):
     assert wp.Recognizer.train(heard).recognize("k a") == "cat"
 
 
-@pytest.mark.parametrize("more", [[], ["--edits", "features"], ["-m", "channel"]])
+@pytest.mark.parametrize("more", [[], ["--edits", "plain"], ["--history", 1], ["-m", "channel"]])
 def test_the_commands(cli, write, more):
     cli("train", "channel", DATA / "casual.tsv", "-o", "channel")
     files = DATA / "heard.tsv", "--lexicon", DATA / "lexicon.tsv", "-o", "m"

@@ -12,7 +12,7 @@ from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.edit.model import EditModel
 from wfst_phon.formats.costs import Edit
-from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.lexicon.model import Lexicon, paired
 from wfst_phon.phonetics.channel import Channel
 from wfst_phon.phonetics.features import Features, FeatureTable
 
@@ -61,7 +61,7 @@ class Corpus:
         words, itself = found.entries.reshape(-1, width), np.arange(len(forms))
         missing = (words != itself[:, None]).all(axis=1)
         words[missing, -1] = itself[missing]
-        pairs = lexicon.paired(forms, found.rows, words.ravel(), invert=True)
+        pairs = paired(lexicon, forms, found.rows, words.ravel(), invert=True)
         exact = channel.distance_many(pairs, sum=True, jobs=self.jobs).reshape(words.shape)
         chances = np.exp(-exact).clip(LEAST_CHANCE)
         return Candidates(words, chances, _UNLISTED * np.median(chances, axis=1))

@@ -61,9 +61,11 @@ class Alphabets:
             for side in (self.inputs, self.outputs)
         ]
 
-    def number(self, inputs: Iterable[str], outputs: Iterable[str]) -> Numbered:
-        """Each side's ids, after epsilon's. A symbol unknown on its side gets a new id."""
-        unknown: dict[str, int] = {}
+    def number(
+        self, inputs: Iterable[str], outputs: Iterable[str], *, met: dict[str, int] | None = None
+    ) -> Numbered:
+        """Each side's ids, after epsilon's. A symbol unknown on its side gets a new id in `met`."""
+        unknown = {} if met is None else met
         size = len(self.table)
 
         def new(symbol: str) -> int:

@@ -7,6 +7,7 @@ over paths, or contexts in the entries, `StateSearch` gives a shortlist for the 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.contexts import Windows, windows_in
 from wfst_phon.edit.matches import Matches
 from wfst_phon.edit.openfst_search import OpenFstSearch, entry_costs
-from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.lexicon.model import Lexicon, paired
 from wfst_phon.search.edit_weights import UNIT
 from wfst_phon.search.lexicon import Hits, Queries, TableSearch
 from wfst_phon.search.lexicon_states import Edits, StateSearch
@@ -41,9 +42,10 @@ class _Labels(NamedTuple):
     """The entries as the model sees them: symbols or, where it reads them, contexts."""
 
     tries: Tries
-    windows: np.ndarray | None  # by label
+    ids: np.ndarray  # the model's, by label
     before: np.ndarray  # the label of the gap before each
     after: np.ndarray
+    unknown: dict[str, int]  # the ids given to symbols that the model lacks
 
 
 @dataclass
@@ -107,7 +109,7 @@ class Finder:
         scores = np.empty(len(rows))
         for start in range(0, len(rows), _CHUNK_PAIRS):
             part = slice(start, start + _CHUNK_PAIRS)
-            pairs = self.lexicon.paired(queries, rows[part], entries[part], self.invert)
+            pairs = paired(self.lexicon, queries, rows[part], entries[part], self.invert)
             search = (
                 OpenFstSearch(self.model, self.alphabets, pairs)
                 if self.engine == "openfst"
@@ -167,34 +169,31 @@ class Finder:
             queries = queries.compact()
         names = self.alphabets.names(queries, self.invert)
         if self._query_radius:
-            inputs, labels = self._numbered(names)
-            reading = self.alphabets.read(queries, inputs)
+            reading = self.alphabets.read(queries, self._numbered(names))
             before = _gaps_beside(reading, queries.offsets)[0]
             packed = Queries(reading.positions, reading.gaps, queries.offsets, longest)
-            return self._search(reading.inputs, before, labels), packed
+            return self._search(reading.inputs, before), packed
         rows, search = self._kept
         if not (rows and all(map(rows.__contains__, names))):
             known = self.alphabets.outputs if self.invert else self.alphabets.inputs
-            wanted = [*dict.fromkeys([*rows, *known, *names])]
-            if len(wanted) > min(_SMALL_ALPHABET, self._most_rows):
-                wanted = [*dict.fromkeys(names)]
-            ids, labels = self._numbered(wanted)
-            search = self._search(ids, np.zeros(len(ids), np.uint32), labels)
-            self._kept = rows, _ = {name: row for row, name in enumerate(wanted, 1)}, search
+            most = min(_SMALL_ALPHABET, self._most_rows)
+            wanted = list(dict.fromkeys([*names, *rows, *islice(known, most + 1)]))
+            if len(wanted) > most or len(self.lexicon.entries.forms) > _SMALL_ALPHABET:
+                wanted = list(dict.fromkeys(names))
+            ids = self._numbered(wanted)
+            search = self._search(ids, np.zeros(len(ids), np.uint32))
+            rows = {name: row for row, name in enumerate(wanted, 1)}
+            self._kept = rows, search
         numbers = np.array([0, *map(rows.__getitem__, names)], np.uint32)
         return search, Queries(numbers.take(queries.ids), _NO_GAPS, queries.offsets, longest)
 
-    def _numbered(self, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The model's ids for these symbols of a query, and for the labels."""
-        symbols = self.alphabets.names(self.lexicon.entries, not self.invert)
-        if not self.invert:
-            return self.alphabets.number(names, symbols)
-        inputs, outputs = self.alphabets.number(symbols, names)
-        windows = self._labels.windows
-        return outputs, inputs if windows is None else self.alphabets.in_context(inputs[windows])
+    def _numbered(self, names: list[str]) -> np.ndarray:
+        """The model's ids for these symbols of a query."""
+        sides = ([], names) if self.invert else (names, [])
+        return self.alphabets.number(*sides, met=self._labels.unknown.copy())[self.invert]
 
-    def _search(self, rows: np.ndarray, row_before: np.ndarray, labels: np.ndarray) -> Search:
-        weights, (tries, windows, before, after) = self.model.weights, self._labels
+    def _search(self, rows: np.ndarray, row_before: np.ndarray) -> Search:
+        weights, (tries, labels, before, after, _) = self.model.weights, self._labels
         if self._by_states and len(weights.parent) * len(rows) * len(labels) > 2 * _STATE_CELLS:
             return None
         states = np.arange(len(weights.parent))
@@ -214,7 +213,7 @@ class Finder:
                 row_before,
                 before,
                 after,
-                windows is not None,
+                self.alphabets.radius > self._query_radius,
             )
             return StateSearch(tries, edits, self.total, per_symbol)
         if cost[:, is_gap, 1:].min(initial=0) < 0 or not np.isfinite(cost).all():
@@ -227,9 +226,12 @@ class Finder:
     @cached_property
     def _labels(self) -> _Labels:
         entries, tries = self.lexicon.entries, self.lexicon.tries
+        names, unknown = self.alphabets.names(entries, not self.invert), dict[str, int]()
+        sides = (names, []) if self.invert else ([], names)
+        ids = self.alphabets.number(*sides, met=unknown)[not self.invert]
         if not (self.invert and self.alphabets.radius):
             nothing = np.zeros(len(entries.forms), np.uint32)
-            return _Labels(tries, None, nothing, nothing)
+            return _Labels(tries, ids, nothing, nothing, unknown)
         windows = windows_in(self.lexicon.labels, entries.offsets, self.alphabets.radius)
         windows = Windows(  # a trie has no label 0
             np.insert(windows.table, 0, 0, axis=0), windows.positions + 1, windows.gaps + 1
@@ -237,7 +239,8 @@ class Finder:
         starts = entries.offsets + np.arange(len(entries) + 1)
         labels = np.insert(windows.positions, entries.offsets[:-1], windows.gaps[starts[:-1]])
         tries = build_tries(labels, starts, tries.weights, 1)
-        return _Labels(tries, windows.table, *_gaps_beside(windows, entries.offsets))
+        ids = self.alphabets.in_context(ids[windows.table])
+        return _Labels(tries, ids, *_gaps_beside(windows, entries.offsets), unknown)
 
     @cached_property
     def _most_rows(self) -> int:

@@ -28,7 +28,10 @@ _MAX_ROWS = 5_000_000
 def given_weights(
     costs: Mapping[Edit, float], default: float, match: float
 ) -> tuple[Alphabets, EditWeights]:
-    values = np.array([default, match, *costs.values()], np.float64)
+    try:
+        values = np.array([default, match, *costs.values()], np.float64)
+    except (TypeError, ValueError):
+        values = np.array([np.nan])
     if not (np.abs(values) <= MAX_COST).all():
         raise Error(f"a cost must be a number no larger than {MAX_COST:,.0f}")
     if not all(isinstance(edit, tuple) and len(edit) == 2 for edit in costs):
@@ -42,6 +45,8 @@ def given_weights(
         raise Error("an edit must read or write a symbol")
 
     spellings = {*targets, *(symbol for window in set(windows) for symbol in window)}
+    if not all(isinstance(symbol, str | None) for symbol in spellings):
+        raise Error("a symbol is a string, and a gap is None")
     symbols = {nfc(symbol) for symbol in spellings if symbol}
     table = Alphabets(symbols, symbols).table
     ids = {symbol: table.ids[nfc(symbol)] if symbol else EPSILON for symbol in spellings}

@@ -9,7 +9,7 @@ import numpy as np
 
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.pairs import Pairs
-from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.lexicon.model import Lexicon, paired
 
 
 class Match(NamedTuple):
@@ -31,7 +31,7 @@ class Matches(Sequence[list[Match]]):
 
     def pairs(self) -> Pairs:
         """Each match as the model read it, for `align_many`."""
-        return self.lexicon.paired(self.queries, self.rows, self.entries, self.invert)
+        return paired(self.lexicon, self.queries, self.rows, self.entries, self.invert)
 
     def __len__(self) -> int:
         return len(self.queries)

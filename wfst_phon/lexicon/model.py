@@ -10,7 +10,7 @@ from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.errors import Error, line_error
 from wfst_phon.core.files import FilePath, display_name
-from wfst_phon.core.model_file import Contents, Saved, pack_text, unpack_text
+from wfst_phon.core.model_file import Contents, Saved, flat, pack_text, unpack_text
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.symbols import SymbolTable, nfc
 from wfst_phon.formats.lexicon import read_lexicon
@@ -58,14 +58,16 @@ class Lexicon(Stage, Saved):
         split: str = "space",
     ) -> "Lexicon":
         """From entries, beside `words` and `costs`; or from `{word: entry or entries}`."""
+        if isinstance(entries, str):
+            raise Error("expected a list of entries, not one string; Lexicon.read opens a file")
         if isinstance(entries, Mapping):
             rows = [(word, entry) for word, given in entries.items() for entry in _variants(given)]
             words, entries = [word for word, _ in rows], [entry for _, entry in rows]
         batch = Batch.of(list(entries), split)
-        values = np.zeros(len(batch)) if costs is None else np.array(list(costs), np.float64)
-        lexicon = cls(batch, None if words is None else list(words), values)
-        lexicon._check()
-        return lexicon._without_repeats()
+        lexicon = cls(batch, None if words is None else list(words), np.empty(0))
+        return lexicon.with_costs(
+            np.zeros(len(batch)) if costs is None else costs
+        )._without_repeats()
 
     def _check(self) -> None:
         if len(self) == 0 or self.entries.lengths.max() > MAX_ENTRY:
@@ -85,19 +87,23 @@ class Lexicon(Stage, Saved):
             word = nfc(self.words[entry]) if self.words else ""
             kept = first.setdefault((groups[entry], word), entry)
             if kept != entry:
-                both = costs[kept], costs[entry]
-                costs[kept], keep[entry] = (
-                    -np.logaddexp(-both[0], -both[1]) if add else min(both),
-                    False,
-                )
+                a, b = costs[kept], costs[entry]
+                costs[kept], keep[entry] = -np.logaddexp(-a, -b) if add else min(a, b), False
         if keep.all():
             return self
         rows = np.flatnonzero(keep)
         words = self.words and [self.words[row] for row in rows.tolist()]
         return Lexicon(self.entries.take(rows), words, costs[rows])
 
-    def with_costs(self, costs: np.ndarray) -> "Lexicon":
-        return Lexicon(self.entries, self.words, costs)
+    def with_costs(self, costs: Iterable[float]) -> "Lexicon":
+        """The same entries, each with a new cost."""
+        try:
+            values = np.fromiter(costs, np.float64)
+        except (TypeError, ValueError):
+            values = np.empty(0)
+        lexicon = Lexicon(self.entries, self.words, values)
+        lexicon._check()
+        return lexicon
 
     @cached_property
     def homophones(self) -> np.ndarray:
@@ -131,11 +137,6 @@ class Lexicon(Stage, Saved):
     def tries(self) -> Tries:
         weights = np.rint(self.costs * UNIT).astype(np.int64)
         return build_tries(self.labels, self.entries.offsets, weights)
-
-    def paired(self, queries: Batch, rows: np.ndarray, entries: np.ndarray, invert: bool) -> Pairs:
-        """Some queries, each with an entry, which comes first if `invert` is set."""
-        sides = queries.take(rows), self.entries.take(entries)
-        return Pairs(sides[invert], sides[not invert], np.ones(len(rows)))
 
     def __len__(self) -> int:
         return len(self.entries)
@@ -192,12 +193,20 @@ class Lexicon(Stage, Saved):
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Lexicon":
         words = unpack_text(arrays["words"]) if "words" in arrays else None
-        lexicon = cls(Batch.from_saved(manifest, arrays), words, arrays["costs"].astype(np.float64))
+        lexicon = cls(Batch.from_saved(manifest, arrays), words, flat(arrays["costs"], np.float64))
         lexicon._check()
         return lexicon
 
     def __repr__(self) -> str:
         return f"<Lexicon: {len(self):,} entries>"
+
+
+def paired(
+    lexicon: Lexicon, queries: Batch, rows: np.ndarray, entries: np.ndarray, invert: bool
+) -> Pairs:
+    """Some queries, each with an entry, which comes first if `invert` is set."""
+    sides = queries.take(rows), lexicon.entries.take(entries)
+    return Pairs(sides[invert], sides[not invert], np.ones(len(rows)))
 
 
 def _variants(given: Any) -> Sequence[Symbols]:

@@ -10,7 +10,7 @@ import numpy as np
 from wfst_phon.core.arrays import distinct, offsets_of, ranges, soft_minima
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_top
-from wfst_phon.core.model_file import Contents, Saved, nest, unnest
+from wfst_phon.core.model_file import Contents, Saved, flat, nest, unnest
 from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.core.symbols import nfc
@@ -25,7 +25,7 @@ from wfst_phon.phonetics.channel import Channel
 from wfst_phon.phonetics.features import Features
 from wfst_phon.recognition import training
 from wfst_phon.recognition.training import Weighted
-from wfst_phon.search.edit_weights import UNIT
+from wfst_phon.search.edit_weights import MAX_COST, UNIT
 from wfst_phon.search.lexicon import Hits
 
 
@@ -53,7 +53,7 @@ class Recognizer(Stage, Saved):
         lexicon: Lexicon | None = None,
         *,
         method: str = "channel",
-        edits: str | EditModel = "plain",
+        edits: str | EditModel | None = None,
         tied: bool | int = False,
         mixture: int = 1,
         history: int = 0,
@@ -73,8 +73,8 @@ class Recognizer(Stage, Saved):
             lexicon: each word's prototypes. A word without any gets its observed forms.
             method: "paper" is Ristad and Yianilos's joint model. "channel" has a word prior and a
                 conditional edit model, behind each word's own observed variants.
-            edits: "plain" learns an `EditModel`, and "features" a `Channel`. A trained model of
-                either kind is used as it is.
+            edits: "features" learns a `Channel`, and "plain" an `EditModel`. A trained model of
+                either kind is used as it is. Default: "features", if the other arguments allow it.
             tied, mixture, history, smoothing, tolerance, seed: as in `EditModel.train`.
             features: as in `Channel.train`.
             viterbi, iterations: as in either, and by default its own. With `viterbi`, the best
@@ -103,7 +103,7 @@ class Recognizer(Stage, Saved):
         method = "paper" if self._variants is None else "channel"
         variants = len(self._variants.lexicon) if self._variants else 0
         facts = {"kind": self.kind, "method": method, "variants": variants}
-        return facts | self.lexicon.info() | self.edits.info() | facts
+        return facts | self.lexicon.info() | self.edits.info() | facts  # first, and final
 
     def recognize(
         self,
@@ -196,7 +196,10 @@ class Recognizer(Stage, Saved):
 
     def machines(self) -> list[Machine]:
         """From phones to words. A best path takes one prototype, where `recognize` sums them."""
-        edits, words = (self.edits.invert() @ self.lexicon).machines()
+        spoken: Stage = self.edits
+        if isinstance(spoken, Channel):  # of all contexts, the lexicon holds few
+            spoken = Machine(spoken.to_arrays(within=self.lexicon.entries))
+        edits, words = (spoken.invert() @ self.lexicon).machines()
         if self._variants is None:
             return [edits, words]
         # A remembered variant goes past the edits, as one symbol that names its word.
@@ -270,8 +273,10 @@ class Recognizer(Stage, Saved):
         def weighted(name: str) -> Weighted:
             facts, inner = unnest(manifest, arrays, name)
             lexicon = Lexicon.from_saved(facts, inner)
-            Lexicon.from_saved(facts, inner | {"costs": inner["prior"], "words": inner["words"]})
-            return Weighted(lexicon, inner["prior"])
+            prior = flat(inner["prior"], np.float64)
+            if not (lexicon.words and len(prior) == len(lexicon) and abs(prior).max() <= MAX_COST):
+                raise ValueError("inconsistent words")
+            return Weighted(lexicon, prior)
 
         kind = Channel if manifest.get("edits_kind") == Channel.kind else EditModel
         edits = kind.from_saved(*unnest(manifest, arrays, "edits"))

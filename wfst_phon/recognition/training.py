@@ -11,8 +11,9 @@ from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.model import EditModel
-from wfst_phon.lexicon.model import Lexicon
+from wfst_phon.lexicon.model import Lexicon, paired
 from wfst_phon.phonetics.channel import Channel
+from wfst_phon.phonetics.inventory import MAX_PHONES
 
 METHODS = ("channel", "paper")
 
@@ -21,6 +22,7 @@ _WORD_COUNT = 0.5
 _DISCOUNT, _STRENGTH = 0.6, 0.2  # of each word's Pitman-Yor process over its variants
 _DAMPING = 0.5  # the channel speaks for rare variants, so it sees counts to this power
 _ROUNDS_WITH_GIVEN_EDITS = 10
+_CHANNEL_OPTIONS = {"features", "viterbi", "iterations"}
 
 
 class Weighted(NamedTuple):
@@ -42,7 +44,7 @@ def train(
     pairs: Pairs,
     lexicon: Lexicon | None,
     method: str,
-    edits: str | EditModel,
+    edits: str | EditModel | None,
     options: dict[str, Any],
     jobs: Jobs,
     progress: bool,
@@ -50,15 +52,12 @@ def train(
     """Returns the edit model, the prototypes, and any variants that are remembered whole."""
     if method not in METHODS:
         raise Error(f"method is channel or paper, not {method!r}")
-    if not (isinstance(edits, EditModel) or edits in ("plain", "features")):
-        raise Error(f"edits is plain, features or an edit model, not {edits!r}")
-    if method == "paper" and edits != "plain":
-        raise Error("the method paper learns a joint edit model of its own; use the method channel")
-    takes = {"plain": {*options} - {"features"}, "features": {"features", "viterbi", "iterations"}}
-    for name in sorted({*options} - (takes[edits] if isinstance(edits, str) else set())):
-        raise Error(f"{name} does not go with edits={edits!r}")
+    if not isinstance(lexicon, Lexicon | None):
+        raise Error("the lexicon must be a Lexicon; make one with Lexicon.read or Lexicon.of")
     samples = _samples(pairs)
     lexicon = _covering(lexicon, samples)
+    symbols = {*lexicon.symbols, *samples.observed.forms[1:]}
+    edits = _chosen(edits, method, {*options}, len(symbols))
     word, numbers = lexicon.word_ids
     said = np.array([numbers[name] for name in samples.words])
     order, offsets = np.argsort(word, kind="stable"), offsets_of(np.bincount(word))
@@ -80,12 +79,11 @@ def train(
         costs[:] = entry_costs(np.bincount(entry, shares, len(lexicon)))
         return shares
 
-    soft = soft_minima(given, lexicon.costs, len(lexicon)) + np.log(
-        np.bincount(given, None, len(lexicon)).clip(1)
-    )
+    sizes = np.bincount(given, None, len(lexicon)).clip(1)
+    soft = soft_minima(given, lexicon.costs, len(lexicon)) + np.log(sizes)
     costs = entry_costs(np.zeros(len(lexicon)))
-    candidates = lexicon.paired(samples.observed, sample, entry, invert=True)
-    candidates = Pairs(candidates.v, candidates.w, (counts[sample] / choices[sample]))
+    candidates = paired(lexicon, samples.observed, sample, entry, invert=True)
+    candidates = Pairs(candidates.v, candidates.w, counts[sample] / choices[sample])
     if isinstance(edits, EditModel):
         path_costs = edits.distance_many(candidates, sum=True, jobs=jobs)
         for _ in range(_ROUNDS_WITH_GIVEN_EDITS):
@@ -116,6 +114,24 @@ def train(
     variants = Lexicon(samples.observed, samples.words, prior[said] - np.log(kept / total[said]))
     prototypes = lexicon.with_costs(costs + (prior + backoff)[word])
     return edits, Weighted(prototypes, prior[word]), Weighted(variants, prior[said])
+
+
+def _chosen(
+    edits: str | EditModel | None, method: str, options: set[str], symbols: int
+) -> str | EditModel:
+    """Features, which are the more accurate, unless something rules them out."""
+    shaped = options - _CHANNEL_OPTIONS
+    if edits is None:
+        plain = shaped or method == "paper" or symbols > MAX_PHONES
+        edits = "plain" if plain and "features" not in options else "features"
+    if not (isinstance(edits, EditModel) or edits in ("plain", "features")):
+        raise Error(f"edits is plain, features or an edit model, not {edits!r}")
+    if method == "paper" and edits != "plain":
+        raise Error("the method paper learns a joint edit model of its own; use the method channel")
+    unfit = {"plain": options & {"features"}, "features": shaped}.get(str(edits), options)
+    if unfit:
+        raise Error(f"{min(unfit)} does not go with edits={edits!r}")
+    return edits
 
 
 def _samples(pairs: Pairs) -> _Samples:

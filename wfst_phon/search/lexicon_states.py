@@ -76,8 +76,8 @@ class StateSearch:
     def __init__(self, tries: Tries, edits: Edits, total: bool, per_symbol: bool) -> None:
         """Takes over `edits.cost`. A score is divided by the entry's length if `per_symbol`."""
         self.tries, self.width = tries, edits.width
-        chance = edits.cost
-        step = max(float(np.median(chance[0]) - chance[0].min()) / 2.5, 1000)
+        chance, sample = edits.cost, edits.cost[0, :256, :256]
+        step = max(float(np.median(sample) - sample.min()) / 2.5, 1000)
         with np.errstate(over="ignore"):
             np.exp(np.divide(chance, -UNIT, out=chance), out=chance)
         if edits.lead:  # the label of an entry's first gap is passed for free
@@ -300,7 +300,7 @@ def _search(
                     for n in range(previous, new):
                         state, mass = cells[u(n)].state, cells[u(n)].mass
                         most = mass * rest[u(j)]
-                        if not total and most < last_needed:
+                        if not total and max(most, gone) < last_needed:
                             continue
                         if most < last_needed * _NEGLIGIBLE and gone < last_needed / 2:
                             gone += most

@@ -98,10 +98,8 @@ def find(
 )
 @click.option(
     "--edits",
-    type=click.Choice(["plain", "features"]),
-    default="plain",
-    show_default=True,
-    help="features learns a channel over phones in context, which is slower to search.",
+    type=click.Choice(["features", "plain"]),
+    help="Edit costs from phones' features and neighbours (the default), or from symbols alone.",
 )
 @features_option
 @options.model("Use this trained edit model or channel as it is.")
@@ -114,7 +112,7 @@ def train_recognizer(
     lexicon: str | None,
     lexicon_format: str,
     method: str,
-    edits: str,
+    edits: str | None,
     features: str | None,
     model: str | None,
     split: str,
@@ -134,19 +132,19 @@ def train_recognizer(
     from wfst_phon.recognition.model import Recognizer
 
     check_output(output, [*sources, lexicon, features, model])
-    if model or features or edits == "features":
-        source_of = click.get_current_context().get_parameter_source
-        for name in [*settings, *(["edits", "features"] if model else [])]:
-            if source_of(name) is not click.core.ParameterSource.DEFAULT:
-                other = "--model" if model else "a channel's features"
-                raise click.UsageError(f"--{name.replace('_', '-')} does not go with {other}")
-        settings = (
-            {"edits": given_costs(model, None)}
-            if model
-            else {"edits": "features", "features": read_features(features) if features else None}
-        )
-    else:
-        settings = checked_settings(settings)
+    source_of = click.get_current_context().get_parameter_source
+    given = [name for name in settings if source_of(name) is not click.core.ParameterSource.DEFAULT]
+    if model and (edits or features or given):
+        name = "edits" if edits else "features" if features else given[0]
+        raise click.UsageError(f"--{name.replace('_', '-')} does not go with --model")
+    shaping = [name for name in given if name not in ("viterbi", "iterations")]
+    if (features or edits == "features") and (shaping or edits == "plain"):
+        name = [*shaping, "edits plain"][0].replace("_", "-")
+        raise click.UsageError(f"--{name} does not go with a channel's features")
+    settings = checked_settings(settings)
+    settings |= {name: None for name in ("viterbi", "iterations") if name not in given}
+    settings["edits"] = given_costs(model, None) if model else "plain" if shaping else edits
+    settings["features"] = read_features(features) if features else None
     entries = None if lexicon is None else open_lexicon(lexicon, lexicon_format, split)
     pairs = Pairs.concatenate([read_pairs(source, split=split, words=True) for source in sources])
     Recognizer.train(pairs, entries, method=method, jobs=jobs, progress=True, **settings).save(
