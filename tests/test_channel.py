@@ -85,7 +85,7 @@ def test_the_machine_is_normalised(word, restricted):
     assert float(total) == pytest.approx(0, abs=1e-4)
 
 
-def test_the_gradient_is_the_losss():
+def test_the_gradient_is_that_of_the_loss():
     model, rng = small(), np.random.default_rng(0)
     corpus = Corpus(wp.Pairs.of(random_pairs(2, 20)), model._inventory)
     states = States(model._inventory, model._features, model._templates, corpus.windows)
@@ -132,6 +132,13 @@ def test_a_large_inventory_needs_no_table_of_every_context():
     assert model.distance_many(pairs) == pytest.approx(by_pynini, abs=1e-4)
 
 
+def test_prices_may_be_forgotten(monkeypatch):
+    monkeypatch.setattr("wfst_phon.phonetics.channel._REMEMBERED_COSTS", 100)
+    model, pairs = pickle.loads(pickle.dumps(small())), random_pairs(7, 30, [*PHONES, "x"])
+    assert [model.align(*pair) for pair in pairs] == list(small().align_many(pairs))
+    assert len(model._priced) < 20
+
+
 def test_initial_weights_prefer_similar_sounds():
     model = Channel.untrained(["t", "d", "m", "a"])
     costs = [model.distance("a t a", f"a {phone} a") for phone in "tdma"]
@@ -175,6 +182,7 @@ def test_the_command(cli, write):
     assert cli(*train, "--expected", text="A A\tA A\t3\n") == (0, "", "")
     assert ["kind", "channel"] in cli("info", "m").rows
     assert wp.load("m").distance("A", "B") < wp.load("m").distance("A", "C")
+    cli("train", "channel", "-o", "m.cst").refused("cost file", status=2)
     cli("train", "channel", "-o", "m", text="\n").refused("no pairs")
     cli("train", "channel", "-o", "m", "--regularization", "0").refused("regular", status=2)
 

@@ -37,7 +37,7 @@ def test_features_follow_the_chart():
     assert IPA.get("d̥")["voice"] == "voiceless"
     assert [IPA.manner(p) for p in ("t͡s", "j", "aɪ", "+")] == ["affricate", "glide", "vowel", None]
     assert [IPA.is_syllabic(p) for p in ("a", "n̩", "ɪ̯a", "ɪ̯", "n")] == [True] * 3 + [False] * 2
-    assert IPA.is_vowel("ɪ̯")
+    assert IPA.manner("ɪ̯") == "vowel"
 
 
 def test_other_notations_are_read_as_ipa():

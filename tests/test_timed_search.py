@@ -9,8 +9,6 @@ from oracles import random_costs, trained
 
 import wfst_phon as wp
 from wfst_phon.search import pair_band
-from wfst_phon.timed.alignment import align_timed, learn_timed_costs
-from wfst_phon.timed.summary import summarize_timed
 
 
 def random_tier(rng, size, labels, time=0.0):
@@ -67,7 +65,7 @@ def test_a_narrow_band_widens_until_it_is_exact(seed, monkeypatch):
     if seed % 3 == 0:  # the same labels, late, so that the best path may be far from the band
         b = [(label, start + seed % 7, end + seed % 7) for label, start, end in a]
     model = wp.EditModel.from_costs(costs)
-    found = align_timed(a, b, model, time_weight=weight, max_shift=max_shift)
+    found = wp.align_timed(a, b, model, time_weight=weight, max_shift=max_shift)
     assert found.exact
     assert found.cost == pytest.approx(whole_grid(a, b, costs, radius, weight, max_shift), abs=1e-4)
     for side, tier in enumerate((a, b)):
@@ -85,7 +83,7 @@ def test_against_pynini():
         for di, dj, cost in steps(a, b, *divmod(cell, 71), costs, 0, 0.5, None):
             grid.add_arc(cell, pynini.Arc(1, 1, cost, cell + 71 * di + dj))
     expected = float(pynini.shortestdistance(grid, reverse=True)[0])
-    found = align_timed(a, b, wp.EditModel.from_costs(costs))
+    found = wp.align_timed(a, b, wp.EditModel.from_costs(costs))
     assert found.cost == pytest.approx(expected, abs=1e-3)
 
 
@@ -94,13 +92,13 @@ def test_long_tiers_need_only_a_band(monkeypatch, caplog):
     a = random_tier(rng, 3000, "abcdef")
     b = [(rng.choice([x] * 5 + ["a"]), s + 0.01, e + 0.01) for x, s, e in a if rng.random() < 0.9]
     monkeypatch.setattr(pair_band, "PROOF_CELLS", 500_000)
-    banded = align_timed(a, b)
+    banded = wp.align_timed(a, b)
     assert banded.exact
-    assert not align_timed(a, b, time_weight=0).exact
+    assert not wp.align_timed(a, b, time_weight=0).exact
     assert "--max-shift" in caplog.text
-    assert align_timed(a, b, time_weight=0, max_shift=20).exact
+    assert wp.align_timed(a, b, time_weight=0, max_shift=20).exact
     monkeypatch.setattr(pair_band, "_FIRST_REACH", 1e9)
-    assert list(align_timed(a, b)) == list(banded)
+    assert list(wp.align_timed(a, b)) == list(banded)
 
 
 def test_without_times_it_is_the_plain_search():
@@ -109,15 +107,15 @@ def test_without_times_it_is_the_plain_search():
     dear_copies = wp.EditModel.from_costs(match=3)
     for model in (trained("joint"), trained("mixture"), wp.Channel.untrained("a b"), dear_copies):
         plain = model.align([s[0] for s in a], [s[0] for s in b])
-        found = align_timed(a, b, model, time_weight=0)
+        found = wp.align_timed(a, b, model, time_weight=0)
         assert tuple((x and x.label, y and y.label) for x, y, _ in found) == plain.links
     with pytest.raises(wp.Error, match="history"):
-        align_timed(a, b, trained("history"))
+        wp.align_timed(a, b, trained("history"))
 
 
 def test_a_vocabulary_too_large_for_a_table():
     a = [(f"word{n}", n, n + 1) for n in range(10_000)]
-    found = align_timed(a, [(label, start + 0.6, end + 0.6) for label, start, end in a])
+    found = wp.align_timed(a, [(label, start + 0.6, end + 0.6) for label, start, end in a])
     assert found.exact
     assert found.same.all()
 
@@ -136,14 +134,14 @@ def test_learning_overcomes_a_shift():
     del b[245]
 
     def right(model):
-        return sum(names[x.label] == y.label for x, y, _ in align_timed(a, b, model) if x and y)
+        return sum(names[x.label] == y.label for x, y, _ in wp.align_timed(a, b, model) if x and y)
 
-    assert right(None) < right(learn_timed_costs([(a, b)])) == len(b)
+    assert right(None) < right(wp.learn_timed_costs([(a, b)])) == len(b)
 
 
 def test_summary_by_hand():
     a = [("a", 0, 0.3), ("b", 0.3, 0.5), ("c", 0.5, 0.6)]
-    found = summarize_timed([align_timed(a, [("a", 0, 0.31), ("x", 0.33, 0.56)])])
+    found = wp.summarize_timed([wp.align_timed(a, [("a", 0, 0.31), ("x", 0.33, 0.56)])])
     assert found[:5] == (1, 1, 1, 0, 1)
     assert found[6:] == (4, 25, 20, 0.5, 0.5, 0.75)
-    assert summarize_timed([align_timed(a, [])]).mean_error_ms is None
+    assert wp.summarize_timed([wp.align_timed(a, [])]).mean_error_ms is None

@@ -113,7 +113,9 @@ def _check_parallel(one: Utterances, other: Utterances, by_words: bool) -> None:
     """Both must have the same number of words in each utterance, or else the same phones."""
     rows = [np.flatnonzero(np.diff(side.offsets)) for side in (one, other)]
     name = one.source or "the reference"
-    if len(rows[0]) != len(rows[1]) or len(rows[0]) == 0:
+    if len(rows[0]) == 0:
+        raise Error(f"{name} has no utterances")
+    if len(rows[0]) != len(rows[1]):
         raise Error(
             f"{name} has {len(rows[0]):,} utterances, and {other.source or 'its counterpart'} "
             f"{len(rows[1]):,}; both need the same ones"

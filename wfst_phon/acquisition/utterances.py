@@ -53,6 +53,7 @@ class Utterances:
         return read
 
     def error(self, row: int, message: str) -> Error:
+        """An error that names an utterance's line."""
         if self.source is None:
             return Error(f"utterance {row + 1}: {message}")
         return line_error(self.source, row + 1, message)
@@ -69,6 +70,7 @@ class Utterances:
         return f"<{len(self):,} utterances of {len(self.words):,} words>"
 
     def lines(self) -> list[str]:
+        """Each utterance as text, with `||` between its words."""
         return [f" {SEPARATOR} ".join(words) for words in self]
 
     def cut_at(self, bounds: np.ndarray) -> "Utterances":

@@ -62,10 +62,6 @@ class FeatureTable:
         """Such as stop, nasal or vowel. None for a symbol that is not a known phone."""
         return (self.get(symbol) or {}).get("manner")
 
-    def is_vowel(self, symbol: str) -> bool:
-        """True also of a vowel that is marked as not syllabic."""
-        return self.manner(symbol) == "vowel"
-
     def is_syllabic(self, symbol: str) -> bool:
         """Whether the phone can be a nucleus."""
         return _is_syllabic(self.get(symbol) or {})

@@ -69,6 +69,8 @@ def train_channel(
     from wfst_phon.phonetics.channel import Channel
     from wfst_phon.phonetics.features import read_features
 
+    if output.endswith(".cst"):
+        raise click.UsageError("a cost file cannot hold a channel; name it .wfst")
     check_output(output, [*sources, features, symbols])
     own = read_features(features) if features else None
     more = read_symbols(symbols, split.split(",")[0].strip()) if symbols else ()
