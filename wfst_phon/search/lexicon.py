@@ -231,7 +231,7 @@ def _search(
         first, began, before, excess = used, visited, 0, 0
         while True:  # one round
             limit = limits[query]
-            if top and visited - began < len(nodes) // 64:
+            if top and visited - began < len(nodes) // 128:  # a far query gains nothing by rounds
                 reach = base + nodes[0].least * WEIGHT_STEP + excess
                 limit = min(limit, reach / max(m, 1) if per_symbol else reach)
             last, round_began = limit == limits[query], visited
