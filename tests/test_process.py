@@ -101,6 +101,7 @@ def test_the_c_locale_changes_nothing(cli):
         ("align da", "file,da"),
         ("align -m da", "file,da"),
         ("train edit one -o da", "file,da"),
+        ("srilm ngram -lm da", "file,da"),
         ("align --gap da", ""),
     ],
 )

@@ -22,3 +22,5 @@ def prepare(command: click.Command) -> None:
     if isinstance(command, click.Group):
         for inner in command.commands.values():
             prepare(inner)
+    else:  # a parser of our own would refuse a half-typed line
+        command.__class__ = click.Command
