@@ -136,7 +136,7 @@ FILES = {
     **dict.fromkeys(["vector.fst", "const.fst", "log64.fst", "bytes.fst"], (None, "decode -m {}")),
     "two.far": (None, "decode -m {},key=B"),
     "names.txt": ("0 1 a x 0.5\n1 1 b <eps>\n1 0.25\n", "decode -m {}"),
-    "numbers.txt": (TEXT_MACHINE, "decode -m {}"),
+    "numbers.txt": ("0 1 97 98 0.5\n1 1 32 0 1\n1 1 98 97\n1 0.25\n", "decode -m {}"),
     "whole.isyms": ("<eps> 0\na 1\nb 2\n", "decode -m whole.txt"),
     "plain.cst": ("% costs\na\tb\t0.3\n_\tb\t1,5\ndefault\t2\n", "find --lexicon words -m {}"),
     "windows.cst": ("# a b\tb\t0.3\na _ b\ta\t1\nmatch\t0\n", "find --lexicon words -m {}"),
