@@ -7,7 +7,8 @@ from conftest import DATA, ROOT
 
 from wfst_phon.formats.text import read_lines
 
-RELEASED = ROOT / "tests/released"
+RELEASED, CTM = ROOT / "tests/released", DATA / "timed/aligner.ctm"
+CHANNEL = "train syllables --method channel -o m"
 
 
 def distinct(count, pattern="{0}\t{0}\n"):
@@ -55,6 +56,8 @@ def test_input_past_a_limit(cli, limit):
         ("sample -m m -n 10000001", "10000000"),
         ("train edit -o m --mixture 33", "32"),
         ("train edit -o m --history 5", "4"),
+        ("train edit -o m --method perma --context 5", "4"),
+        ("train edit -o m --method perma --spread 101", "100"),
         ("train ngram -o m --order 33", "32"),
         ("train g2p -o m --order 13", "12"),
         ("train punctuation -o m --order 9", "8"),
@@ -79,6 +82,11 @@ def test_a_packed_endless_line_is_refused_before_it_is_all_unpacked(cli, write):
     [
         ("acquisition.learning.MAX_SPEECH", "acquire", "a b c || d e f", "5 phones"),
         ("edit.alphabets.MAX_SYMBOLS", "align", "a b c\td e f", "5 symbols"),
+        ("edit.given._MAX_ROWS", "train edit -o m.cst", "a b c\td e f", "5 rows"),
+        ("edit.model.MAX_TABLE", f"align-timed {CTM} {CTM} --learn", "", "5 pairs"),
+        ("ngram.counting.MAX_NODES", "train ngram -o m", "a b c", "--memory"),
+        ("phonetics.training.MAX_CELLS", "train channel -o m", "k a t\tk a", "limit of 5"),
+        ("syllables.training.MAX_CHANNEL_NUCLEI", CHANNEL, "a . e . i . o . u . y", "5 nuclei"),
         ("fst.sampling.MAX_STEPS", "sample -m stdin --seed 0", "0 0 a\n0 30", "5 arcs"),
     ],
 )
