@@ -110,6 +110,31 @@ def test_pynini_agrees_even_with_cycles(seed, mode):
     assert np.concatenate(ours) == pytest.approx(np.concatenate(theirs), abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_lines_side_by_side_equal_lines_alone(seed, monkeypatch):
+    """Long lines and wide layers overflow the room that a group has."""
+    rng, symbols = random.Random(seed), [*"abcdefghijklmnopq", "<unk>"]
+    arcs = [
+        (state, symbol, rng.choice(["", "a", symbol]), rng.randint(-1, 3), rng.randrange(90))
+        for state in range(90)
+        for symbol in rng.choices(symbols, k=rng.choice([2, 8, 40]))
+    ]
+    failure = {state: (rng.randrange(state), rng.randint(0, 2)) for state in range(1, 85)}
+    tagger = machine(arcs, dict.fromkeys(range(0, 90, 2), 0), failure)
+    lines = [
+        [dict.fromkeys(rng.sample([*"abcpqz", None], rng.randint(1, 3)), 0.5) for _ in range(size)]
+        for size in rng.choices([0, 1, 3, 10, 300], k=70)
+    ]
+    alone = tagger.decode_many(lines, keep_going=True)
+    monkeypatch.setattr(cascade, "_CACHED_ARCS", 0)
+    together = tagger.decode_many(lines, keep_going=True)
+    assert (list(together), [*together.chosen]) == (list(alone), [*alone.chosen])
+    assert [*map(str, together.errors)] == [*map(str, alone.errors)]
+    assert tagger.decode_many(lines[:9], keep_going=True, engine="openfst").costs == pytest.approx(
+        alone.costs[:9]
+    )
+
+
 def test_failure_arcs_are_not_epsilons():
     for engine in ("native", "openfst"):
         assert math.exp(-backoff_bigram().decode("a", engine=engine).cost) == pytest.approx(0.02)

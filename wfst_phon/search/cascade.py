@@ -18,6 +18,7 @@ from wfst_phon.search.cascade_records import (
     EDGE,
     EDGES_FULL,
     FOUND,
+    LANES,
     LAYER_FULL,
     LINE,
     NO_PATH,
@@ -36,6 +37,7 @@ from wfst_phon.search.chain import NO_LOOKAHEAD, Chain, Lookahead, look_ahead
 MAX_BYTES = 4e9  # for searching one line
 TOO_LARGE, DIVERGES = 5, 6  # two more ways in which a line may end
 _CROWD, _NO_CROWD = 1000, 1 << 62
+_CACHED_ARCS = 100_000  # a smaller machine stays in the processor's cache
 
 
 class Best(NamedTuple):
@@ -195,7 +197,8 @@ class Cascade:
         _, limit, beam, *_ = lines.item(0)
         chain, prunes = self.chain, min(limit, beam) < np.inf
         if self._is_plain and not prunes:
-            return walk_one, (chain, inputs, lattice, chosen)
+            width = 1 if lattice or len(chain.arcs) < _CACHED_ARCS else LANES
+            return walk_one, (chain, inputs, lattice, width, chosen)
         onward, _, arcs = self.lookahead if prunes else NO_LOOKAHEAD
         chain = chain._replace(arcs=arcs) if len(onward) else chain
         rest = self._rest(inputs) if limit < np.inf and len(onward) else np.empty(0)
@@ -209,7 +212,8 @@ class Cascade:
         if not len(lines):
             return
         search, arguments = self.kernel(inputs, lines, chosen, lattice, crowd)
-        room = {LAYER_FULL: 1 << 10, NODES_FULL: 1 << 14, EDGES_FULL: lattice << 15}
+        nodes = 1 << 14 if len(lines) == 1 else 1 << 18
+        room = {LAYER_FULL: 1 << 10, NODES_FULL: nodes, EDGES_FULL: lattice << 15}
         scratch = Scratch.sized(self.chain, *room.values())
         while len(lines):
             done, full = search(*arguments, lines, scratch)

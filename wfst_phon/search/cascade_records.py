@@ -41,6 +41,15 @@ _LEVEL = np.dtype(
         ("wanted", np.uint64),
     ]
 )
+# One of the lines that are searched side by side, with the place of its states in the layer.
+_LANE = np.dtype(
+    [(name, np.int64) for name in ("position", "last", "at", "count", "nodes", "winner")]
+)
+# A state's search for an arc that reads an option.
+_QUERY = np.dtype(
+    [*((name, np.int32) for name in ("state", "label", "at", "end")), ("cost", np.float64)]
+)
+LANES, _QUERIES = 32, 2048
 
 
 # The layer that is being filled, and what else the walk keeps track of.
@@ -93,6 +102,9 @@ class Scratch(NamedTuple):
     nodes: np.ndarray
     edges: np.ndarray  # empty unless lattices are wanted
     outputs: np.ndarray
+    lanes: np.ndarray
+    queries: np.ndarray
+    lists: np.ndarray  # four lists of queries
 
     @classmethod
     def sized(cls, chain: Chain, layer: int, nodes: int, edges: int) -> "Scratch":
@@ -109,6 +121,9 @@ class Scratch(NamedTuple):
             np.empty(nodes, NODE),
             np.empty(edges, EDGE),
             np.empty(2 * nodes, np.uint32),
+            np.empty(LANES, _LANE),
+            np.empty(_QUERIES, _QUERY),
+            np.empty((4, _QUERIES + 1), np.uint32),
         )
 
 

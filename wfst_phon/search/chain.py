@@ -1,7 +1,4 @@
-"""Several machines laid end to end in the arrays that the cascade search reads.
-
-The walks compile `matching` and `label_of` into themselves; after editing those, clear the cache.
-"""
+"""Several machines laid end to end in the arrays that the cascade search reads."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -120,7 +117,7 @@ def build_chain(links: Sequence[Link]) -> Chain:
 
 
 @helper
-def _home(index: np.ndarray, real: int, label: int) -> Any:
+def home(index: np.ndarray, real: int, label: int) -> Any:
     return scramble(u(real) + (u(label) << u(32))) >> u(32) & u(len(index) - 1)
 
 
@@ -130,7 +127,7 @@ def _fill_index(states: np.ndarray, arcs: np.ndarray, index: np.ndarray) -> None
         real, end = i64(states[number].real), i64(states[number].end)
         for at in range(real, end if end - real > WIDE else 0):
             if at == real or arcs[at - 1].input != arcs[at].input:
-                slot = _home(index, real, i64(arcs[at].input))
+                slot = home(index, real, i64(arcs[at].input))
                 while index[slot]:
                     slot = (slot + u(1)) & u(len(index) - 1)
                 index[slot] = at + 1
@@ -143,28 +140,34 @@ def label_of(chain: Chain, k: int, symbol: int) -> int:
 
 
 @helper
+def arc_for(chain: Chain, at: int, end: int, label: int) -> int:
+    """The first of a state's arcs that reads `label`, or -1."""
+    arcs, size = chain.arcs, end - at
+    if size > WIDE:
+        slot = home(chain.wide, at, label)
+        while chain.wide[slot]:
+            found = i64(chain.wide[slot]) - 1
+            if at <= found < end and arcs[u(found)].input == label:
+                return found
+            slot = (slot + u(1)) & u(len(chain.wide) - 1)
+        return -1
+    while size > 1:
+        half = size >> 1
+        at += half if arcs[u(at + half - 1)].input < label else 0
+        size -= half
+    return at if arcs[u(at)].input == label else -1
+
+
+@helper
 def matching(chain: Chain, base: int, state: int, label: int) -> tuple[int, int, float]:
     """The first arc that reads `label`, the end of its state's arcs, and the failures' cost."""
-    arcs, cost = chain.arcs, 0.0
+    cost = 0.0
     while state >= 0 and label > 0:
         here = chain.states[u(base + state)]
         if here.labels >> u(label & 63) & u(1):
-            at, end = i64(here.real), i64(here.end)
-            size = end - at
-            if size > WIDE:
-                slot = _home(chain.wide, at, label)
-                while chain.wide[slot]:
-                    found = i64(chain.wide[slot]) - 1
-                    if at <= found < end and arcs[u(found)].input == label:
-                        return found, end, cost
-                    slot = (slot + u(1)) & u(len(chain.wide) - 1)
-            else:
-                while size > 1:
-                    half = size >> 1
-                    at += half if arcs[u(at + half - 1)].input < label else 0
-                    size -= half
-                if arcs[u(at)].input == label:
-                    return at, end, cost
+            at = arc_for(chain, i64(here.real), i64(here.end), label)
+            if at >= 0:
+                return at, i64(here.end), cost
         cost += here.failure_cost
         state = i64(here.failure)
     return 0, 0, cost
