@@ -1,20 +1,21 @@
 """The decorator that compiles hot loops.
 
-numba's cache does not notice a change to a callee in another file, so kernels that call each other
-share a file where they can. None uses fastmath, which would assume that infinity never occurs.
+None uses fastmath, which would assume that infinity never occurs.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import njit, typeof, types
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.extending import intrinsic
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.extending import intrinsic, is_jitted
 
 from wfst_phon.core.errors import log
 
@@ -28,13 +29,27 @@ i64: Any = np.int64  # one integer type for each argument, so that a helper comp
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
-class _Cache(FunctionCache):
-    """numba readies its compiler before it loads cached code, which takes 0.2 s and 50 MB.
+class _CacheFiles(CompileResultCacheImpl):
+    """numba would miss a change to a helper in another file, and trip over types that are gone.
 
-    Code that allocates nothing runs without that.
+    So the cache's files are named for the state of every file whose helpers a kernel can see.
     """
 
+    def __init__(self, function: Any) -> None:
+        helpers = [own.py_func for own in function.__globals__.values() if is_jitted(own)]
+        self._sources = sorted({own.__code__.co_filename for own in (function, *helpers)})
+        super().__init__(function)
+
+    def get_filename_base(self, name: str, flags: str) -> str:
+        states = [(own.st_mtime_ns, own.st_size) for own in map(os.stat, self._sources)]
+        return super().get_filename_base(f"{name}-{crc32(str(states).encode()):x}", flags)
+
+
+class _Cache(FunctionCache):
+    _impl_class = _CacheFiles
+
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first ready its compiler, in 0.2 s and 50 MB. Our kernels run without it."""
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 
@@ -42,7 +57,7 @@ class _Cache(FunctionCache):
 def kernel(function: F) -> F:
     """Compiles on first use, releases the GIL, and caches on disk where that is possible."""
     compiled = njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # no directory is writable
+    with suppress(RuntimeError, OSError):  # no folder is writable, or the source is in an archive
         compiled._cache = _Cache(function)
     return cast(F, compiled)
 

@@ -1,7 +1,4 @@
-"""A numbered list of words that kernels find in UTF-8 text, eight bytes at a time.
-
-Other files compile these helpers into their kernels; after editing them, clear the cache.
-"""
+"""A numbered list of words that kernels find in UTF-8 text, eight bytes at a time."""
 
 from functools import cached_property
 from typing import Any
