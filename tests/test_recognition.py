@@ -129,3 +129,8 @@ def test_evaluation_and_refusals(cli, write):
     cli(*train, "--edits", "features", "--history", 1).refused("--history", status=2)
     cli(*train, "--edits", "features", "--method", "paper").refused("paper")
     cli(*train, "--lexicon", DATA / "lexicon.tsv").refused("no training word")
+
+
+def test_features_are_the_default_only_for_phones():
+    for heard, kind in (("k æ t", "channel"), ("고 양 이", "edit")):
+        assert wp.Recognizer.train([("cat", heard), ("cat", heard[2:])]).edits.kind == kind

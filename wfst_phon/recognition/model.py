@@ -198,7 +198,7 @@ class Recognizer(Stage, Saved):
         """From phones to words. A best path takes one prototype, where `recognize` sums them."""
         spoken: Stage = self.edits
         if isinstance(spoken, Channel):  # of all contexts, the lexicon holds few
-            spoken = Machine(spoken.to_arrays(within=self.lexicon.entries))
+            spoken = Machine(spoken.to_arrays(lexicon=self.lexicon))
         edits, words = (spoken.invert() @ self.lexicon).machines()
         if self._variants is None:
             return [edits, words]

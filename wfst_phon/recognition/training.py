@@ -10,10 +10,11 @@ from wfst_phon.core.errors import Error, log
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
+from wfst_phon.edit.contexts import windows_in
 from wfst_phon.edit.model import EditModel
 from wfst_phon.lexicon.model import Lexicon, paired
 from wfst_phon.phonetics.channel import Channel
-from wfst_phon.phonetics.inventory import MAX_PHONES
+from wfst_phon.phonetics.features import guess_notation
 
 METHODS = ("channel", "paper")
 
@@ -22,6 +23,7 @@ _WORD_COUNT = 0.5
 _DISCOUNT, _STRENGTH = 0.6, 0.2  # of each word's Pitman-Yor process over its variants
 _DAMPING = 0.5  # the channel speaks for rare variants, so it sees counts to this power
 _ROUNDS_WITH_GIVEN_EDITS = 10
+_MOST_PHONES, _MOST_EDITS = 250, 10_000_000  # for features to be the default
 _CHANNEL_OPTIONS = {"features", "viterbi", "iterations"}
 
 
@@ -57,7 +59,7 @@ def train(
     samples = _samples(pairs)
     lexicon = _covering(lexicon, samples)
     symbols = {*lexicon.symbols, *samples.observed.forms[1:]}
-    edits = _chosen(edits, method, {*options}, len(symbols))
+    edits = _chosen(edits, method, {*options}, _suit_features(symbols, lexicon))
     word, numbers = lexicon.word_ids
     said = np.array([numbers[name] for name in samples.words])
     order, offsets = np.argsort(word, kind="stable"), offsets_of(np.bincount(word))
@@ -116,13 +118,21 @@ def train(
     return edits, Weighted(prototypes, prior[word]), Weighted(variants, prior[said])
 
 
+def _suit_features(symbols: set[str], lexicon: Lexicon) -> bool:
+    """Whether these are phones, and few enough for a channel to train in seconds."""
+    if len(symbols) > _MOST_PHONES or guess_notation(symbols) is None:
+        return False
+    contexts = windows_in(lexicon.labels, lexicon.entries.offsets, 1).table
+    return len(contexts) * len(symbols) <= _MOST_EDITS
+
+
 def _chosen(
-    edits: str | EditModel | None, method: str, options: set[str], symbols: int
+    edits: str | EditModel | None, method: str, options: set[str], suited: bool
 ) -> str | EditModel:
     """Features, which are the more accurate, unless something rules them out."""
     shaped = options - _CHANNEL_OPTIONS
     if edits is None:
-        plain = shaped or method == "paper" or symbols > MAX_PHONES
+        plain = shaped or method == "paper" or not suited
         edits = "plain" if plain and "features" not in options else "features"
     if not (isinstance(edits, EditModel) or edits in ("plain", "features")):
         raise Error(f"edits is plain, features or an edit model, not {edits!r}")

@@ -99,7 +99,7 @@ def find(
 @click.option(
     "--edits",
     type=click.Choice(["features", "plain"]),
-    help="Edit costs from phones' features and neighbours (the default), or from symbols alone.",
+    help="Edit costs from phones' features and neighbours (default for phones), or from symbols.",
 )
 @features_option
 @options.model("Use this trained edit model or channel as it is.")
