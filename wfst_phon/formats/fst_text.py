@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.dtypes import StringDType
 
 from wfst_phon.core.arrays import distinct
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, excerpt, line_error
 from wfst_phon.core.files import FilePath, open_output
-from wfst_phon.formats.numbers import number
+from wfst_phon.formats.numbers import numbers
 from wfst_phon.formats.text import Table, read_blocks, read_lines
 from wfst_phon.fst.arrays import FstArrays, arc_dtype, checked_names
 
@@ -55,6 +56,17 @@ def _whole(text: str) -> int:
     return int(text) if text.isdecimal() and len(text) < 10 and text.isascii() else -1
 
 
+def _values(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Each text as a whole number, or -1; and as a weight, or NaN."""
+    chars = np.array(texts, StringDType())
+    weights = np.where(chars == "Infinity", np.inf, np.nan)
+    (rows,) = np.nonzero(np.strings.strip(chars, "0123456789.,-+eE") == "")
+    rows = rows[np.strings.strip(chars[rows], ".,-+eE") != ""]
+    weights[rows] = numbers(chars[rows].tolist())
+    is_whole = np.strings.isdecimal(chars) & (weights < 1e9)
+    return np.where(is_whole, weights, -1).astype(np.int64), weights
+
+
 def read_table(path: FilePath) -> dict[int, str]:
     names: dict[int, str] = {}
     for line, cells in enumerate(map(str.split, read_lines(path)), 1):
@@ -68,7 +80,8 @@ def read_table(path: FilePath) -> dict[int, str]:
 
 def read_text(path: FilePath) -> FstArrays:
     """Labels are names, unless all are numbers; those are named by any tables beside the file."""
-    cells = Batch.concatenate([Table(block).column(0, onwards=True) for block in read_blocks(path)])
+    blocks = read_blocks(path, 1 << 24)  # large, since each lists its symbols again
+    cells = Batch.concatenate([Table(block).column(0, onwards=True) for block in blocks])
     widths, texts = cells.lengths, cells.spellings
 
     def column(rows: np.ndarray, place: int | np.ndarray) -> np.ndarray:
@@ -78,8 +91,7 @@ def read_text(path: FilePath) -> FstArrays:
         for row in rows[wrong][:1]:
             raise line_error(str(path), row + 1, message)
 
-    whole = np.array([*map(_whole, texts)])
-    weights = np.array([np.inf if text == "Infinity" else number(text) for text in texts])
+    whole, weights = _values(texts)
     (used,), (rows,) = widths.nonzero(), np.nonzero(widths > 2)
     if not len(used):
         raise Error(f"{path} holds no machine")
@@ -97,11 +109,11 @@ def read_text(path: FilePath) -> FstArrays:
     refuse(rows, targets < 0, "a state must be a whole number")
     refuse(used, np.isnan(costs), "the weight is not a number")
 
-    states, numbers = distinct(np.append(sources, targets))
-    is_arc, sources = widths[used] > 2, numbers[: len(used)]
+    states, places = distinct(np.append(sources, targets))
+    is_arc, sources = widths[used] > 2, places[: len(used)]
     final, arcs = np.full(len(states), np.inf), np.zeros(len(rows), arc_dtype())
     final[sources[~is_arc]] = costs[~is_arc]
-    arcs["weight"], arcs["target"] = costs[is_arc], numbers[len(used) :]
+    arcs["weight"], arcs["target"] = costs[is_arc], places[len(used) :]
     labels = column(rows, 2), column(rows, 3 - is_acceptor)
     arrays = FstArrays(int(sources[0]), final, np.empty(0), arcs)
     tables = [

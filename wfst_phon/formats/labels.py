@@ -10,7 +10,7 @@ import numpy as np
 from wfst_phon.core.errors import Error, excerpt, line_error, log
 from wfst_phon.core.files import FilePath, display_name
 from wfst_phon.formats.fields import field_lines
-from wfst_phon.formats.numbers import ambiguity, is_number, number
+from wfst_phon.formats.numbers import ambiguity, is_number, number, numbers
 from wfst_phon.formats.tiers import NOISE, Tier, checked_tier, choose_tier
 
 UNITS = {"s": 1.0, "ms": 1e3, "100ns": 1e7}  # in a second
@@ -182,9 +182,9 @@ class _File:
 
     def _times(self, rows: list[_Row], layout: str) -> np.ndarray:
         texts = [text for row in rows for text in row[2:]]
-        if any("," in text and not ambiguity(text) for text in texts):  # so `1,250` is a decimal
+        if not all(ambiguity(text) for text in texts if "," in text):  # so `1,250` is a decimal
             texts = [text.replace(",", ".") for text in texts]
-        times = np.array([*map(number, texts)])
+        times = np.array(numbers(texts))
         for at in np.flatnonzero(np.isnan(times))[:1]:
             line, doubt = rows[at // 2][0], ambiguity(texts[at])
             raise line_error(self.source, line, doubt) if doubt else self._unexpected(line, layout)

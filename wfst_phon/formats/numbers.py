@@ -2,8 +2,10 @@
 
 import math
 import re
+from contextlib import suppress
 
 _NUMBER = re.compile(r"[-+]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][-+]?\d++)?", re.ASCII)
+_PLAIN = "0123456789.-+eE"
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -16,6 +18,14 @@ def number(text: str) -> float:
     if not _NUMBER.fullmatch(text) or ("," in text and _AMBIGUOUS.fullmatch(text)):
         return math.nan
     return float(text.replace(",", "."))
+
+
+def numbers(texts: list[str]) -> list[float]:
+    """`number` for each."""
+    with suppress(ValueError):
+        if not "".join(texts).strip(_PLAIN):  # then `float` takes the same texts, much faster
+            return [*map(float, texts)]
+    return [*map(number, texts)]
 
 
 def ambiguity(text: str) -> str | None:
