@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,7 +45,10 @@ def cli(capfd, tmp_path, monkeypatch):
         Path("stdin").write_bytes(text.encode() if isinstance(text, str) else text)
         with Path("stdin").open() as stdin:
             monkeypatch.setattr(sys, "stdin", stdin)
+            before = set(threading.enumerate())
             status = call([str(argument) for argument in arguments])
+            for thread in set(threading.enumerate()) - before if status else ():
+                thread.join(1)  # a reader left behind would take the next command's input
         sys.stdout.flush()
         return _result(status, *capfd.readouterr())
 

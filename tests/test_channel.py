@@ -4,6 +4,7 @@ import itertools
 import math
 import pickle
 from functools import cache
+from unittest.mock import ANY
 
 import numpy as np
 import pynini
@@ -79,7 +80,7 @@ def test_searches_equal_enumeration(engine):
 @pytest.mark.parametrize("word", ["", "a", "t a n d"])
 @pytest.mark.parametrize("restricted", [False, True])
 def test_the_machine_is_normalised(word, restricted):
-    fst = small().to_fst(arc_type="log64", within=["a", "t a n d"] if restricted else None)
+    fst = small().to_fst(arc_type="log64", lexicon=["a", "t a n d"] if restricted else None)
     paths = pynini.accep(word, token_type=fst.input_symbols(), arc_type="log64") @ fst
     total = pynini.shortestdistance(paths, delta=1e-12, reverse=True)[paths.start()]
     assert float(total) == pytest.approx(0, abs=1e-4)
@@ -126,10 +127,31 @@ def test_find_equals_pricing_every_entry(invert, total):
 def test_a_large_inventory_needs_no_table_of_every_context():
     phones = [letter + mark for letter in "ptkbdmnszaeiou" for mark in ["", *"ːʰʲʷˠˤ"]]
     model, pairs = Channel.untrained(phones), random_pairs(6, 5, [*phones, "!"])
-    with pytest.raises(wp.Error, match="--within"):
+    with pytest.raises(wp.Error, match="--lexicon"):
         model.to_fst()
     by_pynini = model.distance_many(pairs, engine="openfst")
     assert model.distance_many(pairs) == pytest.approx(by_pynini, abs=1e-4)
+
+
+def test_a_large_inventory_is_decoded_for_the_lines_at_hand(cli):
+    phones = [letter + mark for letter in "ptkbdmnszaeiou" for mark in ["", *"ːʰʲʷˠˤ"]]
+    model, lines = Channel.untrained(phones), ["pʰ aː t", "s ! iː"]
+    for line, ranked in zip(lines, model.decode_top_many(lines, 3), strict=True):
+        assert ranked[0] == model.decode(line) == (tuple(line.split()), ANY)
+        costs = [model.distance(line, output) for output, _ in ranked]
+        assert [cost for _, cost in ranked] == pytest.approx(costs, abs=1e-4)
+    lexicon = wp.Lexicon.of(["p aː t", "m u"], words=["part", "moo"])
+    assert str((model @ lexicon).decode(lines[0])) == "part"
+    model.save("m")
+    assert cli("decode", "-m", "m", text="pʰ aː t\n").out == "pʰ aː t\n"
+    assert len(cli("sample", "-", "-m", "m", "-n", 3, text="pʰ aː t\n").rows) == 3
+    cli("decode", "-m", "m,invert", text="p\n").refused("--lexicon")
+
+
+def test_a_batch_of_countless_symbols_is_refused():
+    pairs = [(f"a{n} b{n}", f"c{n}") for n in range(15_000)]
+    with pytest.raises(wp.Error, match="--split"):
+        small().align_many(pairs)
 
 
 def test_prices_may_be_forgotten(monkeypatch):

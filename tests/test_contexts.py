@@ -33,7 +33,7 @@ def test_the_whole_machine_and_a_restricted_one(radius):
         wp.EditModel.from_costs(random_costs(0, radius)),
         random_pairs(0, 15, 5, "abc", "abd"),
     )
-    whole, part = model.to_fst(), model.to_fst(within=[v for v, _ in pairs])
+    whole, part = model.to_fst(), model.to_fst(lexicon=[v for v, _ in pairs])
     assert part.num_states() < whole.num_states()
     for fst in (whole, part):
         for v, w in pairs:

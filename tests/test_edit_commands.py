@@ -95,7 +95,7 @@ def test_export_restricts(cli, model, write):
 
 def test_heat_map_takes_any_symbol(cli):
     cli("train", "edit", "--mixture", "2", "-o", "m", text="$\\frac$ a\t$ <b>\n")
-    assert cli("info", "m", "--heatmap", "m.png").status == 0
+    assert cli("info", "m", "--picture", "m.png").status == 0
     assert Path("m.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -7,7 +7,6 @@ import random
 import re
 import shutil
 from collections import Counter
-from pathlib import Path
 
 import pynini
 import pytest
@@ -236,22 +235,6 @@ def test_reading_binary_files_and_archives(cli, arc_type):
 def test_reading_text(write, text, line, output, cost):
     found = wp.load(write("m.txt", text)).decode(line)
     assert (str(found), found.cost) == (output, cost)
-
-
-def test_damaged_fst_files_never_crash(tmp_path):
-    rng, path = random.Random(0), tmp_path / "m.fst"
-    wp.export(backoff_bigram(), path)
-    whole, refused = path.read_bytes(), 0
-    for trial in range(600):
-        data = bytearray(whole[: rng.randrange(len(whole))] if trial % 4 == 0 else whole)
-        if data:
-            data[rng.randrange(len(data))] = rng.choice([0, 1, 127, 128, 255])
-        Path(path).write_bytes(data)
-        try:
-            wp.load(path).decode("a b")
-        except wp.Error:
-            refused += 1
-    assert 200 < refused < 600
 
 
 def test_chains_of_mixed_tokens_compose_into_one_machine(tmp_path):

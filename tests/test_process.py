@@ -49,7 +49,7 @@ compile ð/lexicon.tsv -o lɛx.wfst
 decode -m ɛdit.wfst -m lɛx.wfst
 sample -m lɛx.wfst --seed 1
 export lɛx.wfst -o lɛx.att
-info tʃannel.wfst --context 'æ t #'
+info tʃannel.wfst --triple 'æ t #'
 draw lɛx.wfst --line 'b æ t'
 evaluate alignment ð/spelling.gold.tsv ð/spelling.gold.tsv
 perma -task apply -i ð/spelling.tsv -joker ʃ

@@ -12,6 +12,8 @@ _HOMES = {
     "Alignments": "edit.alignment",
     "Channel": "phonetics.channel",
     "Choices": "core.choices",
+    "Cluster": "core.cluster",
+    "Decoded": "fst.decoder",
     "EditModel": "edit.model",
     "Error": "core.errors",
     "FeatureTable": "phonetics.features",
@@ -63,7 +65,7 @@ _HOMES = {
     "summarize_timed": "timed.summary",
     "write_lexiconp": "formats.lexiconp",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "Cluster"]  # which needs Dask
 
 if TYPE_CHECKING:
     from wfst_phon.acquisition.evaluation import score_acquisition as score_acquisition
@@ -71,6 +73,7 @@ if TYPE_CHECKING:
     from wfst_phon.acquisition.learning import acquire as acquire
     from wfst_phon.acquisition.utterances import Utterances as Utterances
     from wfst_phon.core.choices import Choices as Choices
+    from wfst_phon.core.cluster import Cluster as Cluster
     from wfst_phon.core.errors import Error as Error
     from wfst_phon.core.pairs import Pairs as Pairs
     from wfst_phon.edit.alignment import Alignment as Alignment
@@ -88,6 +91,7 @@ if TYPE_CHECKING:
     from wfst_phon.formats.tiers import Segment as Segment
     from wfst_phon.formats.tiers import Tier as Tier
     from wfst_phon.fst.arrays import FstArrays as FstArrays
+    from wfst_phon.fst.decoder import Decoded as Decoded
     from wfst_phon.fst.decoder import Hypothesis as Hypothesis
     from wfst_phon.fst.machine import Machine as Machine
     from wfst_phon.fst.pipeline import Pipeline as Pipeline
@@ -121,14 +125,14 @@ if TYPE_CHECKING:
     from wfst_phon.timed.picture import draw_timed as draw_timed
     from wfst_phon.timed.sources import paired_tiers as paired_tiers
     from wfst_phon.timed.summary import summarize_timed as summarize_timed
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    return globals()[name]
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *__all__})

@@ -130,8 +130,10 @@ def _machine(
 
 def run_grammar(path: FilePath) -> Any:
     """Runs a Python file, and returns as a pipeline what its function `grammar` gives."""
+    from wfst_phon.fst.backend import require_pynini
     from wfst_phon.fst.pipeline import Pipeline
 
+    require_pynini()
     try:
         build = runpy.run_path(str(path)).get("grammar")
         stage = build() if callable(build) else None

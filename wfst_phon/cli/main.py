@@ -1,10 +1,6 @@
 """The `wfst-phon` command: its tree of subcommands, and how failures become one line."""
 
-import gc
 import logging
-import os
-import sys
-from contextlib import suppress
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -109,16 +105,3 @@ def call(arguments: list[str]) -> int:
     finally:
         log.removeHandler(notices)
     return 1
-
-
-def run() -> None:
-    if "_WFST_PHON_COMPLETE" in os.environ:
-        main(prog_name="wfst-phon")
-    # numpy's idle BLAS threads would compete with ours.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)  # imports make many objects, and no garbage
-    status = call(sys.argv[1:])
-    with suppress(OSError):
-        sys.stdout.flush()
-    # A normal exit would wait for running kernels, and spend 0.2 s taking numba apart.
-    os._exit(status)

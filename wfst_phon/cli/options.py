@@ -25,16 +25,9 @@ class Number(click.FloatRange):
         return "" if self.min is None else super()._describe_range()
 
 
-def decoded(argument: str) -> str:
-    """Under the C locale, Python leaves the bytes of an argument undecoded."""
-    return argument.encode(errors="surrogateescape").decode(errors="replace")
-
-
 def _one_symbol(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    if value is not None:
-        value = decoded(value)
-        if value.split() != [value]:
-            raise click.BadParameter("it must be one symbol, without spaces")
+    if value is not None and value.split() != [value]:
+        raise click.BadParameter("it must be one symbol, without spaces")
     return value
 
 
@@ -80,6 +73,10 @@ def top(help: str) -> Callable:
 
 def model(help: str, **settings: Any) -> Callable:
     return click.option("-m", "--model", metavar="FILE", help=help, **settings)
+
+
+def picture(what: str) -> Callable:
+    return click.option("--picture", metavar="FILE", help=f"Draw {what}, as .png, .svg or .pdf.")
 
 
 def together(*decorators: Callable) -> Callable:

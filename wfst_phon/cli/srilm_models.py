@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from wfst_phon.cli.options import decoded
 from wfst_phon.cli.streaming import text_lines
 from wfst_phon.core.arrays import ranges
 from wfst_phon.core.batch import Batch
@@ -145,7 +144,7 @@ def _perplexity(table: NgramTable, flags: SimpleNamespace) -> Iterator[bytes]:
         for sentence, words, numbers in zip(given, known, facts.tolist(), strict=True):
             lines = _word_lines(words, list(islice(details, len(words)))) if flags.debug > 1 else []
             yield text_lines([" ".join(sentence), *lines, _summary(*numbers), ""])
-    yield text_lines([f"file {decoded(flags.ppl)}: {_summary(*totals.tolist())}"])
+    yield text_lines([f"file {flags.ppl}: {_summary(*totals.tolist())}"])
 
 
 def _word_lines(words: list[str], details: list[tuple[str, float]]) -> Iterator[str]:

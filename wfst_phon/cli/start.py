@@ -1,8 +1,10 @@
 """Where the process begins. It imports little, so that Ctrl-C is quiet from the first moments."""
 
+import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 _STOPS = ("SIGINT", "SIGTERM", "SIGHUP")
@@ -33,13 +35,26 @@ def start() -> None:
         for number in signal.Signals:
             if number.name in _STOPS and signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, stop)
-        from wfst_phon.cli.main import main, run
-
-        if "_WFST_PHON_COMPLETE" in os.environ:
-            from wfst_phon.cli.completion import prepare
-
-            prepare(main)
-        run()
+        _run()
     finally:
         if received:
             os._exit(128 + received[0])
+
+
+def _run() -> None:
+    os.environ.setdefault(
+        "OPENBLAS_NUM_THREADS", "1"
+    )  # numpy's idle threads would compete with ours
+    gc.set_threshold(200_000)  # imports make many objects, and no garbage
+    from wfst_phon.cli.main import call, main
+
+    if "_WFST_PHON_COMPLETE" in os.environ:
+        from wfst_phon.cli.completion import prepare
+
+        prepare(main)
+        main(prog_name="wfst-phon")
+    status = call(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+    # A normal exit would wait for running kernels, and spend 0.2 s taking numba apart.
+    os._exit(status)

@@ -32,10 +32,10 @@ class Batch:
 
     @classmethod
     def from_spans(
-        cls, text: str, points: np.ndarray, starts: np.ndarray, ends: np.ndarray, split: str
+        cls, points: np.ndarray, starts: np.ndarray, ends: np.ndarray, split: str
     ) -> "Batch":
-        """One sequence for each `text[start:end]`."""
-        spellings, ids, offsets = tokenize(text, points, starts, ends, split)
+        """One sequence for each `points[start:end]` of a text's code points."""
+        spellings, ids, offsets = tokenize(points, starts, ends, split)
         return cls(spellings, forms_of(spellings, split), ids, offsets)
 
     @classmethod
@@ -50,7 +50,7 @@ class Batch:
             text = "\n".join(sequences)  # type: ignore[arg-type]
             lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
             ends = np.cumsum(lengths + 1) - 1
-            return cls.from_spans(text, code_points(text), ends - lengths, ends, split)
+            return cls.from_spans(code_points(text), ends - lengths, ends, split)
         rows = [symbols_of(row, split) if isinstance(row, str) else row for row in sequences]
         try:
             symbols = list(chain.from_iterable(rows))

@@ -40,9 +40,9 @@ def code_points(text: str) -> np.ndarray:
 
 
 def tokenize(
-    text: str, points: np.ndarray, starts: np.ndarray, ends: np.ndarray, mode: str
+    points: np.ndarray, starts: np.ndarray, ends: np.ndarray, mode: str
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """Splits each span `text[start:end]`, where `points` is `code_points(text)`.
+    """Splits each span `points[start:end]` of a text's code points.
 
     Returns the distinct symbols after an empty entry 0, their ids in order, and each span's offset.
     """

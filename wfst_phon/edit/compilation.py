@@ -7,15 +7,13 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows, offsets_of
 from wfst_phon.core.batch import Batch, Symbols
-from wfst_phon.core.errors import Error
 from wfst_phon.core.symbols import UNKNOWN, SymbolTable, nfc
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.contexts import all_windows, count_windows, windows_in
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
+from wfst_phon.fst.expansion import MAX_ARCS, TooLarge
 from wfst_phon.search.edit_weights import STRANGER, UNIT
 from wfst_phon.search.pair import IndexedWeights
-
-MAX_ARCS = 30_000_000
 
 _Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # final weights, offsets and arcs
 
@@ -25,13 +23,15 @@ def machine_of(
     alphabets: Alphabets,
     inputs: Iterable[str] | None,
     outputs: Iterable[str] | None,
-    within: Iterable[Symbols] | None,
+    lexicon: Iterable[Symbols] | None,
     arc_type: str,
 ) -> FstArrays:
     """`compile_edits` in the user's terms; see `EditModel.to_arrays`."""
-    rows = None if within is None else list(Batch.of(within).normalized())
+    rows = None if lexicon is None else list(Batch.of(lexicon).normalized())
     if inputs is None and rows is not None:
         inputs = {symbol for row in rows for symbol in row}
+        if outputs is None and (unseen := inputs.difference(alphabets.inputs)):
+            outputs = unseen.union(alphabets.outputs)  # so that they can still be copied
     reads = list(alphabets.inputs) if inputs is None else sorted(map(nfc, inputs))
     writes = list(alphabets.outputs) if outputs is None else sorted(map(nfc, outputs))
     arrays = compile_edits(model, alphabets, reads, writes, arc_type, rows)
@@ -44,12 +44,12 @@ def compile_edits(
     inputs: Sequence[str],
     outputs: Sequence[str],
     arc_type: str,
-    within: Sequence[Sequence[str]] | None = None,
+    lexicon: Sequence[Sequence[str]] | None = None,
 ) -> FstArrays:
     """One arc for each reachable state and each edit over the given symbols and `<unk>`.
 
     Back-off is expanded, so every path has exactly the weight that the searches give it. A model
-    with contexts keeps only those of the sequences `within`, if they are given.
+    with contexts keeps only those of the `lexicon`, if one is given.
     """
     tables = SymbolTable(inputs), SymbolTable(outputs)
     # `<unk>` is one more unknown symbol, the same on both sides.
@@ -61,12 +61,12 @@ def compile_edits(
     if radius == 0:
         parts = _by_state(model, reads, writes, arc_type)
     else:
-        if within is None:
+        if lexicon is None:
             _check_size(count_windows(len(reads) - 1, radius) * len(writes))
             windows = all_windows(len(reads) - 1, radius)
         else:
-            labels = [tables[0].ids.get(symbol, UNKNOWN) for row in within for symbol in row]
-            offsets = offsets_of(np.array([len(row) for row in within], np.int64))
+            labels = [tables[0].ids.get(symbol, UNKNOWN) for row in lexicon for symbol in row]
+            offsets = offsets_of(np.array([len(row) for row in lexicon], np.int64))
             windows = windows_in(np.array(labels), offsets, radius).table
             windows = windows[windows[:, radius] > 0]
             _check_size(len(windows) * len(writes))
@@ -77,10 +77,10 @@ def compile_edits(
 
 def _check_size(arcs: int) -> None:
     if arcs > MAX_ARCS:
-        raise Error(
+        raise TooLarge(
             f"the machine would have at least {arcs:,} arcs, over the limit of {MAX_ARCS:,}; "
-            "restrict it to what you need with --inputs, --outputs or --within (or the same "
-            "arguments of to_fst)"
+            "restrict it to what you need with `export --inputs`, `--outputs` or `--lexicon` (or "
+            "the same arguments of to_fst)"
         )
 
 

@@ -17,7 +17,7 @@ from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit import training
-from wfst_phon.edit.alignment import Alignment, Alignments, RankedAlignments
+from wfst_phon.edit.alignment import Alignment, Alignments, RankedAlignments, links_of
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.edit.compilation import machine_of
 from wfst_phon.edit.contexts import MAX_RADIUS
@@ -183,8 +183,10 @@ class EditModel(Stage, Saved):
         self, v: Symbols, w: Symbols, *, split: str = "space", engine: str = "native"
     ) -> Alignment:
         """The best alignment. Of equally good ones, that which substitutes, else deletes, first."""
-        quick = engine == "native" and self._single(split).align(v, w)
-        return quick or self.align_many([(v, w)], split=split, engine=engine, jobs=1)[0]
+        if engine == "native" and (best := self._single(split).best(v, w)):
+            cost, steps, v, w = best
+            return Alignment(links_of(v, w, steps), cost)
+        return self.align_many([(v, w)], split=split, engine=engine, jobs=1)[0]
 
     def align_top(
         self, v: Symbols, w: Symbols, top: int, *, split: str = "space", engine: str = "native"
@@ -222,10 +224,10 @@ class EditModel(Stage, Saved):
         engine: str = "native",
     ) -> float:
         """The best path's cost (Viterbi distance) or, with `sum`, all paths' (stochastic)."""
-        if engine == "native":
-            single = self._single(split)
-            if quick := single.total(v, w) if sum else single.align(v, w):
-                return quick.cost if isinstance(quick, Alignment) else quick
+        if engine == "native" and sum and (total := self._single(split).total(v, w)):
+            return total
+        if engine == "native" and not sum and (best := self._single(split).best(v, w)):
+            return best[0]
         return float(self.distance_many([(v, w)], sum=sum, split=split, engine=engine, jobs=1)[0])
 
     def distance_many(
@@ -322,7 +324,7 @@ class EditModel(Stage, Saved):
         *,
         inputs: Iterable[str] | None = None,
         outputs: Iterable[str] | None = None,
-        within: Iterable[Symbols] | None = None,
+        lexicon: Lexicon | Iterable[Symbols] | None = None,
         arc_type: str = "standard",
         exact: bool = False,
     ) -> Any:
@@ -330,7 +332,7 @@ class EditModel(Stage, Saved):
 
         Every model takes `exact`. It changes nothing here, since there are no failure arcs.
         """
-        arrays = self.to_arrays(inputs=inputs, outputs=outputs, within=within, arc_type=arc_type)
+        arrays = self.to_arrays(inputs=inputs, outputs=outputs, lexicon=lexicon, arc_type=arc_type)
         return arrays.to_fst()
 
     def to_arrays(
@@ -338,16 +340,17 @@ class EditModel(Stage, Saved):
         *,
         inputs: Iterable[str] | None = None,
         outputs: Iterable[str] | None = None,
-        within: Iterable[Symbols] | None = None,
+        lexicon: Lexicon | Iterable[Symbols] | None = None,
         arc_type: str = "standard",
     ) -> FstArrays:
         """The model as a machine that starts at state 0.
 
         `inputs` and `outputs` replace the model's alphabets: to make the machine smaller, or to add
         symbols that it has not seen. `<unk>` stands for any other symbol, and `<unk>:<unk>` copies.
-        With `within`, a model with contexts keeps only those that these sequences hold.
+        With `lexicon`, a model with contexts keeps only those that its entries hold.
         """
-        return machine_of(self._indexed, self._alphabets, inputs, outputs, within, arc_type)
+        entries = lexicon.entries if isinstance(lexicon, Lexicon) else lexicon
+        return machine_of(self._indexed, self._alphabets, inputs, outputs, entries, arc_type)
 
     def to_saved(self) -> Contents:
         alphabets = self._alphabets

@@ -5,21 +5,52 @@ Each method returns None where the general search is needed, if only to explain 
 
 import math
 from collections.abc import Sequence
+from struct import Struct
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wfst_phon.core.batch import Batch
+from wfst_phon.core.jit import bound
 from wfst_phon.core.splitting import column_modes, symbols_of
-from wfst_phon.edit.alignment import Alignment, links_of
 from wfst_phon.edit.alphabets import Alphabets
 from wfst_phon.search import pair_dense, pair_lattice
 from wfst_phon.search.edit_weights import UNIT
 from wfst_phon.search.pair import IndexedWeights, Job, probabilities
 
 _MAX_SYMBOLS, _MAX_LENGTH = 256, 200
+_LISTS = list, tuple
+_LAYOUTS = [Struct(f"{size}I") for size in range(_MAX_LENGTH + 1)]
 _NO_GAPS, _NO_KEYS, _NOTHING = np.empty(0, np.uint32), np.empty(0, np.int64), np.empty(0)
 _NO_COUNTS, _NO_INDEX = np.empty((0, 0)), np.empty(0, np.int32)
+
+
+class _Desk:
+    """The dense kernel, with arguments that are filled anew for each pair."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        ids, at = _packed([0] * _MAX_LENGTH, 0)
+        rest, ops = np.empty((_MAX_LENGTH // 2 + 1) ** 2), np.empty(_MAX_LENGTH, np.uint8)
+        self._ids, self._at, self._rest, self._ops = ids.data, at.data, rest.data, ops.data
+        self._search = bound(
+            pair_dense.best_paths,
+            table,
+            ids,
+            _NO_GAPS,
+            at,
+            ids,
+            at[1:],
+            rest,
+            rest[:1],
+            ops,
+            at[3:],
+        )
+
+    def best(self, numbers: list[int], height: int) -> tuple[float, bytes]:
+        _LAYOUTS[len(numbers)].pack_into(self._ids, 0, *numbers)
+        self._at[1], self._at[2] = height, len(numbers)
+        steps = self._ops[: self._search()].tobytes()
+        return self._rest[0], steps
 
 
 class _Met(NamedTuple):
@@ -30,35 +61,46 @@ class _Met(NamedTuple):
     outputs: np.ndarray
     costs: list[np.ndarray]  # each component's table, unless there is a context or a history
     chances: list[np.ndarray]
+    idle: list[_Desk]  # a thread takes one, and puts it back
 
 
 class SinglePairs:
     def __init__(self, model: IndexedWeights, alphabets: Alphabets, split: str) -> None:
         self.model, self.alphabets, self.modes = model, alphabets, column_modes(split, 2)
         self.ends = model.ends.tolist()
-        self.met = _Met({}, _NO_KEYS, _NO_KEYS, [], [])
+        self.met = _Met({}, _NO_KEYS, _NO_KEYS, [], [], [])
 
-    def align(self, v: Any, w: Any) -> Alignment | None:
+    def best(self, v: Any, w: Any) -> tuple[float, bytes, Any, Any] | None:
+        """The best path's cost and operations, and both sides' symbols."""
         if not (read := self._read(v, w)):
             return None
-        v, w, met, ids, at = read
+        v, w, met, numbers = read
+        if len(met.costs) == 1:
+            try:
+                desk = met.idle.pop()
+            except IndexError:
+                desk = _Desk(met.costs[0])
+            cost, steps = desk.best(numbers, len(v))
+            met.idle.append(desk)
+            return (cost + self.ends[0]) / UNIT, steps, v, w
+        ids, at = _packed(numbers, len(v))
         if self.model.has_memory:
-            best = self._lattice_best(met, ids, at)
-            return Alignment(links_of(v, w, best[1]), best[0])
+            return *self._lattice_best(met, ids, at), v, w
         tables, positions, gaps = self._tables(met, ids, len(v))
         rest, ops = np.empty((len(v) + 1) * (len(w) + 1)), np.empty(len(ids), np.uint8)
         best = math.inf, b""
         for table, ends in zip(tables, self.ends, strict=True):
-            steps = pair_dense.best_paths(
+            size = pair_dense.best_paths(
                 table, positions, gaps, at, ids, at[1:], rest, rest[:1], ops, at[3:]
             )
-            best = min(best, ((rest.item(0) + ends) / UNIT, ops.tobytes()[:steps]))
-        return Alignment(links_of(v, w, best[1]), best[0])
+            best = min(best, ((rest.item(0) + ends) / UNIT, ops.tobytes()[:size]))
+        return *best, v, w
 
     def total(self, v: Any, w: Any) -> float | None:
         if not (read := self._read(v, w)):
             return None
-        v, w, met, ids, at = read
+        v, w, met, numbers = read
+        ids, at = _packed(numbers, len(v))
         if self.model.has_memory:
             job, cost = self._job(met, ids, at), np.array([np.nan])
             rest = np.empty(len(job[-1].state))
@@ -90,20 +132,19 @@ class SinglePairs:
             total = -float(np.logaddexp(-total, -own)) if k else own
         return total if chances else None
 
-    def _read(self, v: Any, w: Any) -> tuple[Any, Any, _Met, np.ndarray, np.ndarray] | None:
-        """The symbols, their numbers, and both sides' offsets with room for a path's length."""
+    def _read(self, v: Any, w: Any) -> tuple[Any, Any, _Met, list[int]] | None:
+        """The symbols, and the numbers of both sides end to end."""
         v = symbols_of(v, self.modes[0]) if isinstance(v, str) else v
         w = symbols_of(w, self.modes[1]) if isinstance(w, str) else w
-        if not (isinstance(v, list | tuple) and isinstance(w, list | tuple)):
+        if not (isinstance(v, _LISTS) and isinstance(w, _LISTS)):
             return None
         if not 0 < len(v) + len(w) <= _MAX_LENGTH:
             return None
         met = self.met
         try:
-            ids = np.array([met.numbers[symbol] for symbol in (*v, *w)], np.uint32)
+            return v, w, met, [*map(met.numbers.__getitem__, (*v, *w))]
         except (KeyError, TypeError):
             return self._read(v, w) if self._meet([*met.numbers, *v, *w]) else None
-        return v, w, met, ids, np.array([0, len(v), len(ids), 0])
 
     def _meet(self, symbols: Sequence[str]) -> bool:
         if {*map(type, symbols)} != {str} or "" in symbols or len({*symbols}) > _MAX_SYMBOLS:
@@ -113,7 +154,7 @@ class SinglePairs:
         ids = self.alphabets.number(*self.alphabets.forms(*sides))
         plain = not (self.model.has_memory or self.alphabets.radius)
         tables = [*self.model.tables(self.model.weights.start, *ids)[0]] if plain else []
-        self.met = _Met(numbers, *ids, tables, _chances(tables))
+        self.met = _Met(numbers, *ids, tables, _chances(tables), [])
         return True
 
     def _tables(
@@ -143,6 +184,11 @@ class SinglePairs:
             paths.append((cost / UNIT, steps[:length]))
             steps = steps[length:]
         return min(paths)
+
+
+def _packed(numbers: list[int], height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The ids, and both sides' offsets with room for a path's length."""
+    return np.array(numbers, np.uint32), np.array([0, height, len(numbers), 0])
 
 
 def _chances(tables: Any) -> list[np.ndarray]:

@@ -69,7 +69,7 @@ def parse_lines(block: Block, lower: bool = False, escape: str | None = None) ->
         )
         tokens = Batch.of(map(_TOKEN.findall, text.split("\n")[:-1]))
     else:
-        tokens = Batch.from_spans(text, points, starts, ends, "space")
+        tokens = Batch.from_spans(points, starts, ends, "space")
     counted = tokens.lengths > 0
     counted[[*beginning("##"), *escaped]] = False
     rows = np.flatnonzero(counted)

@@ -124,7 +124,7 @@ class Table:
         cell = np.minimum(self._first + number, self._last)
         ends = self._ends[self._last if onwards else cell]
         starts = np.where(number < self.widths, self._starts[cell], ends)
-        return Batch.from_spans(self.block.text, self._points, starts, ends, split)
+        return Batch.from_spans(self._points, starts, ends, split)
 
     def cells(self, row: int) -> list[str]:
         start, end = self._starts[self._first[row]], self._ends[self._last[row]]

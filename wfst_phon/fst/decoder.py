@@ -1,6 +1,6 @@
 """Decoding through a chain of machines, by either engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, pairwise
@@ -59,15 +59,18 @@ class Decoded(Sequence[Hypothesis]):
 
 
 class Decoder:
-    def __init__(self, machines: list[Machine]) -> None:
-        self.machines = machines
+    def __init__(
+        self, machines: list[Machine], narrowed: Callable[[Batch], list[Machine]] | None = None
+    ) -> None:
+        """`narrowed` makes the machines for some lines, where those for all would be too large."""
+        self.machines, self.narrowed = machines, narrowed
         self._network = Network(joined(machines))
         self._reads, self._writes = machines[0].tokens, machines[-1].tokens
         self._spellable = spellable(machines)
         self._idle: list[ShortLines] = []  # a thread takes one, and puts it back
 
     def __reduce__(self) -> tuple:
-        return Decoder, (self.machines,)
+        return Decoder, (self.machines, self.narrowed)
 
     def reads(self, symbol: str) -> bool:
         """Whether some stage knows the symbol, or the first takes any text."""
@@ -153,7 +156,7 @@ class Decoder:
         """Nothing where the general search is needed, if only to explain what is wrong."""
         mode, network = self.split_for(split), self._network
         given = read = symbols_of(line, mode) if isinstance(line, str) else line
-        if not isinstance(given, list | tuple) or "" in given:
+        if self.narrowed or not isinstance(given, list | tuple) or "" in given:
             return []
         try:
             forms = forms_of(given, mode)
@@ -198,6 +201,13 @@ class Decoder:
         return {*forms, *letters}.difference(self._spellable or ())
 
     def _network_for(self, given: Choices, beam: float | None) -> Network:
+        if self.narrowed:
+            own = given.options
+            if (own.lengths != 1).any() or not own.ids.all():
+                raise Error("a first stage with this many contexts cannot take alternatives")
+            return Decoder(self.narrowed(own.with_ids(own.ids, given.lines)))._network_for(
+                given, beam
+            )
         if self._spellable is None:
             return self._network
         forms = given.options.forms[1:]

@@ -18,7 +18,7 @@ from wfst_phon.search.cascade_records import FOUND, NEGATIVE_CYCLE, NO_PATH, Inp
 _CHUNK_OPTIONS = 1 << 15
 _FAILURES = {
     NEGATIVE_CYCLE: "a cycle that reads nothing has a negative cost, so no path is best",
-    TOO_LARGE: f"the search would take over {MAX_BYTES / 1e9:g} GB; set --beam, or cut the line",
+    TOO_LARGE: f"the search needs over {MAX_BYTES / 1e9:g} GB; cut the line, or narrow any --beam",
     DIVERGES: "the sum over paths is infinite, because a cycle that reads nothing is too cheap",
 }
 

@@ -1,16 +1,18 @@
 """A transducer whose labels have names: what every stage of a pipeline becomes."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from wfst_phon.core.arrays import distinct
+from wfst_phon.core.batch import forms_of
 from wfst_phon.core.errors import Error
 from wfst_phon.core.model_file import Contents, Saved, flat, pack_text, unpack_text
-from wfst_phon.core.symbols import nfc
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
 from wfst_phon.fst.stage import Stage
 
@@ -162,10 +164,13 @@ class Machine(Stage, Saved):
 
 def _renumber(arcs: np.ndarray, side: str, table: dict[int, str]) -> tuple[np.ndarray, list[str]]:
     """Closes the gaps in a table, and merges the spellings of one symbol. Returns the names too."""
-    labels = np.array(sorted(label for label in table if label > 0), np.int64)
-    numbers: dict[str, int] = {}
-    new = [numbers.setdefault(nfc(table[label]), len(numbers) + 1) for label in labels.tolist()]
-    if labels.tolist() != new or arcs[side].max(initial=0) > len(numbers):
+    labels = sorted(table)
+    labels = labels[bisect(labels, 0) :]
+    forms = forms_of([*map(table.__getitem__, labels)], "space")
+    numbers = dict(zip(dict.fromkeys(forms), count(1)))
+    is_dense = len(numbers) == len(labels) == max(labels[-1:], default=0)
+    if not is_dense or arcs[side].max(initial=0) > len(numbers):
+        new = map(numbers.__getitem__, forms)
         used, which = distinct(arcs[side])
         for label in np.setdiff1d(used, [0, *labels])[:1]:
             raise Error(f"the {side} label {label} is not in the machine's symbol table")

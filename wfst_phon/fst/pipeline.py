@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.core.model_file import Contents, Saved, nest, unnest
 from wfst_phon.fst.algebra import scaled
@@ -19,11 +20,15 @@ class _Part(NamedTuple):
     weight: float = 1.0
 
     def machines(
-        self, reads: list[str] | None = None, writes: list[str] | None = None
+        self,
+        reads: list[str] | None = None,
+        writes: list[str] | None = None,
+        lines: Batch | None = None,
     ) -> list[Machine]:
         if self.stage.flexible:
             inputs, outputs = (writes, reads) if self.inverted else (reads, writes)
-            found = [Machine(self.stage.to_arrays(inputs=inputs, outputs=outputs))]
+            lexicon = None if self.inverted else lines
+            found = [Machine(self.stage.to_arrays(inputs=inputs, outputs=outputs, lexicon=lexicon))]
         else:
             found = self.stage.machines()
         if self.inverted:
@@ -68,6 +73,10 @@ class Pipeline(Stage, Saved):
 
     @cached_property
     def _machines(self) -> list[Machine]:
+        return self.machines_for(None)
+
+    def machines_for(self, lines: Batch | None) -> list[Machine]:
+        """Given `lines`, an edit model that begins the chain keeps only their contexts."""
         found = [[] if part.stage.flexible else part.machines() for part in self._parts]
         for n, part in enumerate(self._parts):
             if part.stage.flexible:
@@ -78,7 +87,7 @@ class Pipeline(Stage, Saved):
                 if writes is not None and before is None:
                     # A symbol that it knows only as an output is priced, as in `find`, not copied.
                     reads = [*own[0], *({*own[1]} & {*writes})]
-                found[n] = part.machines(reads, writes)
+                found[n] = part.machines(reads, writes, None if n else lines)
         for n in range(1, len(found)):
             left, right = found[n - 1][-1], found[n][0]
             if left.tokens == right.tokens == "symbols":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import ChoicesLike, Line
 from wfst_phon.core.parallel import Jobs
 
@@ -178,8 +179,13 @@ class Stage:
     @cached_property
     def decoder(self) -> "Decoder":
         from wfst_phon.fst.decoder import Decoder
+        from wfst_phon.fst.expansion import TooLarge
 
-        return Decoder(self.machines())
+        try:
+            return Decoder(self.machines())
+        except TooLarge:  # a channel over many phones still fits for the lines at hand
+            narrowed = _pipeline(self).machines_for
+            return Decoder(narrowed(Batch.of([])), narrowed)
 
 
 def _pipeline(*stages: Any) -> "Pipeline":

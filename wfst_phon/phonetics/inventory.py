@@ -42,9 +42,10 @@ class Inventory(NamedTuple):
         table = FeatureTable.for_symbols(phones, own)
         known = {phone: found for phone in phones if (found := table.get(phone))}
         if unknown := [phone for phone in phones if table.get(phone) is None]:
+            some = " ".join(phone[:20] for phone in unknown[:10]) + " ..." * (len(unknown) > 10)
             log.warning(
-                f"no features for {' '.join(unknown[:10])}{' ...' * (len(unknown) > 10)}, so each "
-                "is modelled by its identity; --features takes a table of your own"
+                f"no features for {some}, so each is modelled by its identity; "
+                "--features takes a table of your own"
             )
         used = [name for features in known.values() for name in features]
         more = sorted(name for name in {*used} - {*_FIRST} if used.count(name) >= _ALWAYS_KEPT)

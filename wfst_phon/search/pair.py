@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wfst_phon.core.arrays import offsets_of, sum_by_key, take_rows
+from wfst_phon.core.errors import Error
 from wfst_phon.core.pairs import Pairs
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.search import pair_dense, pair_lattice
@@ -19,6 +20,7 @@ from wfst_phon.search.edit_weights import ANY, UNIT, EditWeights, depths, pack_k
 MAX_BYTES = 6e9  # for searching one pair
 _CHUNK_CELLS = 1 << 20
 _SMALL_TABLE, _LARGEST_TABLE = 1 << 16, 1 << 23
+_LARGEST_COMPUTED = 400_000_000
 _NOTHING = np.empty(0)
 _Sides = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 Job = tuple[EditWeights, np.ndarray, *_Sides, pair_lattice.Lattice]
@@ -131,6 +133,11 @@ class PairSearch:
         size = model.components * len(inputs) * len(outputs)
         pays = size <= _SMALL_TABLE or size <= min(_LARGEST_TABLE, 2 * self.cells.sum())
         self.table = None
+        if model.computed and size > _LARGEST_COMPUTED:
+            raise Error(
+                f"{len(inputs):,} contexts times {len(outputs):,} symbols is over a channel's "
+                f"limit of {_LARGEST_COMPUTED:,}; check --split, or give fewer pairs at a time"
+            )
         if model.computed or (pays and not model.has_memory):
             self.table = model.tables(model.weights.start, inputs, outputs)[0]
             self.table[:, 0, 0] = 0

@@ -68,7 +68,9 @@ class Phones:
     def is_plain(self, symbols: Iterable[str]) -> bool:
         """Whether a guess is safe from these symbols, however few: ASCII might yet be SAMPA."""
         if self.notation == "arpabet":
-            return any(self.is_nucleus(symbol) and symbol.isupper() for symbol in symbols)
+            vowels = [symbol for symbol in symbols if self.is_nucleus(symbol) and symbol.isupper()]
+            # German SAMPA has OY too, but no stress digits, and its consonants are in lower case.
+            return bool(vowels) and ("".join(symbols).isupper() or not "".join(vowels).isalpha())
         return self.notation == "ipa" and not all(map(str.isascii, symbols))
 
     @cached_property

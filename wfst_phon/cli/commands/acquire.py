@@ -125,9 +125,7 @@ def _save(learned: "Acquisition", folder: Path) -> None:
 @click.command("acquisition")
 @click.argument("gold")
 @click.argument("systems", metavar="[SYSTEM]...", nargs=-1)
-@click.option(
-    "--picture", metavar="FILE", help="Draw the scores of several rounds' files, in order."
-)
+@options.picture("the scores of several rounds' files in order")
 @options.split(1)
 @options.output_format()
 def evaluate_acquisition(

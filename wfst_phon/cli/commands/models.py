@@ -41,7 +41,7 @@ from wfst_phon.cli.commands.lexicon import open_lexicon
 )
 @click.option("--inputs", metavar="FILE", help="Edit models: read only the symbols in this file.")
 @click.option("--outputs", metavar="FILE", help="Edit models: write only the symbols in this file.")
-@click.option("--within", metavar="FILE", help="Edit models: keep only this lexicon's contexts.")
+@options.lexicon("Edit models: keep only the contexts in this lexicon's entries.")
 @options.split()
 def export(
     model: str,
@@ -49,7 +49,8 @@ def export(
     form: str | None,
     inputs: str | None,
     outputs: str | None,
-    within: str | None,
+    lexicon: str | None,
+    lexicon_format: str,
     split: str,
     **how: Any,
 ) -> None:
@@ -68,14 +69,14 @@ def export(
     from wfst_phon.loading import load
 
     check_output(
-        output, [stages.stage_path(model), inputs, outputs, within, how["words"], how["phones"]]
+        output, [stages.stage_path(model), inputs, outputs, lexicon, how["words"], how["phones"]]
     )
     reads, writes = column_modes(split, 2)
-    if inputs or outputs or within:
+    if inputs or outputs or lexicon:
         arrays = load(model, "edit", "channel").to_arrays(
             inputs=read_symbols(inputs, reads) if inputs else None,
             outputs=read_symbols(outputs, writes) if outputs else None,
-            within=open_lexicon(within, "auto", reads).entries if within else None,
+            lexicon=open_lexicon(lexicon, lexicon_format, reads) if lexicon else None,
         )
         stage = Machine(arrays)
     else:
@@ -87,30 +88,30 @@ def export(
 
 @click.command()
 @click.argument("model")
-@click.option("--heatmap", metavar="FILE", help="Draw the edit costs, as .png, .svg or .pdf.")
+@options.picture("the edit costs")
 @click.option(
-    "--context", metavar="TEXT", help="Show a channel's outputs for the middle of three phones."
+    "--triple", metavar="TEXT", help="Show a channel's outputs for the middle of three phones."
 )
 @options.output_format()
-def info(model: str, heatmap: str | None, context: str | None, form: str) -> None:
+def info(model: str, picture: str | None, triple: str | None, form: str) -> None:
     """Describe a model.
 
     \b
     Example:
-      wfst-phon info spelling.wfst --heatmap costs.png
+      wfst-phon info spelling.wfst --picture costs.png
     """
     from wfst_phon.cli.streaming import report
     from wfst_phon.loading import load
 
     loaded = (
         load(model, "channel")
-        if context
+        if triple
         else load(model, "edit", "channel")
-        if heatmap
+        if picture
         else stages.open_stage(model)
     )
-    if heatmap is not None:
+    if picture is not None:
         from wfst_phon.core.figures import save_figure
 
-        save_figure(loaded.heatmap(), heatmap)
-    report(loaded.describe_context(options.decoded(context)) if context else loaded.info(), form)
+        save_figure(loaded.heatmap(), picture)
+    report(loaded.describe_context(triple) if triple else loaded.info(), form)

@@ -82,8 +82,9 @@ def decode(
             log.warning(str(error))
         return len(lines), text, len(found.errors)
 
-    # Through a large chain, even a short block is long work for one thread.
-    size = max(BLOCK_CHARACTERS // (4 * (top or 1)) if len(decoder.machines) == 1 else 0, 1 << 12)
+    size = 1 << 12  # through a chain, even a short block may be long work for one thread
+    if len(decoder.machines) == 1 and not decoder.narrowed:
+        size = max(size, BLOCK_CHARACTERS // (4 * (top or 1)))
     if failures := sum(stream(answer, read_blocks(source, size), output, jobs)):
         raise Error(f"lines without a path, which were copied: {failures:,}")
 
@@ -172,7 +173,7 @@ def sample(
 
     check_output(output, [source, *map(stages.stage_path, models)])
     pipeline, seeds = stages.open_pipeline(models), np.random.default_rng(seed)
-    accepts = all(machine.is_acceptor for machine in pipeline.machines())
+    accepts = all(machine.is_acceptor for machine in pipeline.decoder.machines)
     lines = (
         [None]
         if source is None
@@ -220,7 +221,7 @@ def draw(models: list[str], line: str | None, within: float, split: str, output:
     check_output(output, map(stages.stage_path, models))
     stage = stages.open_pipeline(models)
     if line is not None:
-        stage = Machine.from_fst(stage.lattice(options.decoded(line), within=within, split=split))
+        stage = Machine.from_fst(stage.lattice(line, within=within, split=split))
     drawing = stage.draw()
     with open_output(output) as out:
         out.write(drawing.render(kind) if kind in ("svg", "png", "pdf") else drawing.dot.encode())

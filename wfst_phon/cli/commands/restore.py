@@ -17,7 +17,7 @@ def _checked_marks(context: click.Context, option: click.Parameter, value: str) 
     from wfst_phon.restore.gaps import check_marks
 
     try:
-        return check_marks(options.decoded(value))
+        return check_marks(value)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
 

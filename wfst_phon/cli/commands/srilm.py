@@ -183,7 +183,6 @@ def _tag(given: dict[str, Any]) -> None:
     whole = "-text-map" if given.get("text_map") else "-continuous" if given["continuous"] else None
     if whole and given["escape"]:
         raise click.UsageError(f"-escape is not supported with {whole}")
-    given["escape"] = given["escape"] and options.decoded(given["escape"])
     Tagger(SimpleNamespace(**given)).run()
 
 

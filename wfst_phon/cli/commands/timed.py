@@ -62,7 +62,7 @@ def _unit(context: click.Context, option: click.Parameter, value: str | None) ->
     help="Write counts and boundary errors. Without FILE, print them in place of the links.",
 )
 @click.option("--textgrid", metavar="PATH", help="Write the links here: a file, or a folder.")
-@click.option("--picture", metavar="FILE", help="Draw the links, as .png, .svg or .pdf.")
+@options.picture("the links")
 @click.option(
     "--window", type=options.Number(), nargs=2, metavar="START END", help="The seconds to draw."
 )
