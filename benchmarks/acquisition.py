@@ -1,13 +1,13 @@
 """Lexical acquisition on the Bernstein-Ratner corpus: scores, time and memory of the command.
 
-Usage: python benchmarks/acquisition.py FOLDER [baselines]
+Usage: python benchmarks/acquisition.py [baselines]
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from common import best_time, heading, ours, row, write_lines
+from common import CORPORA, best_time, heading, ours, row, write_lines
 
 import wfst_phon as wp
 from wfst_phon.acquisition.evaluation import read_labelled, score_acquisition
@@ -39,7 +39,7 @@ def slices(**options):
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
+    folder = CORPORA / "variation"
     noisy, clean = folder / "br-surface-8000.txt", folder / "br-phono.txt"
     said = noisy.read_text().splitlines()
     meant = (folder / "br-text.txt").read_text().splitlines()[: len(said)]
@@ -48,7 +48,7 @@ if __name__ == "__main__":
         gold = write_lines(work / "gold", [*map("\t".join, zip(said, meant, strict=True))])
         ours("acquire", write_lines(work / "warm", said[:9]), "--segment", repeats=1)
         heading("Run", "Token F, lexicon F", "Span F", "Boundary F", "Two cores", "Target")
-        if sys.argv[2:]:
+        if sys.argv[1:]:
             for method in ("paper", "unigram"):
                 report(f"`--method {method}`", noisy, gold, "", "--method", method)
             for model in ("bigram", "unigram"):

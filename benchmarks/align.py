@@ -97,15 +97,6 @@ def aligning(folder: Path, path: Path) -> None:
         f"{one.seconds / two.seconds:.2f}×",
         "1.7×",
     )
-    some = [line.split("\t") for line in lines[::25]]
-    call = best_time(lambda: [model.align(v, w) for v, w in some]) / len(some)
-    row(
-        "One `align` call",
-        f"{call * 1e6:.0f} µs",
-        f"Biopython {1e6 / peer:.0f} µs",
-        f"{1 / peer / call:.2f}×",
-        "",
-    )
 
 
 def starting(folder: Path) -> None:

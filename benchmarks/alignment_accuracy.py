@@ -1,12 +1,12 @@
 """Test alignments equal to gold, learning unlabelled from the train and test pairs.
 
-Usage: python benchmarks/alignment_accuracy.py FOLDER [dev]
+Usage: python benchmarks/alignment_accuracy.py [dev]
 """
 
 import sys
 from pathlib import Path
 
-from common import heading, row
+from common import CORPORA, heading, row
 
 import wfst_phon as wp
 
@@ -32,7 +32,7 @@ def accuracy(learn, folder: Path, name: str, part: str) -> float:
 
 
 if __name__ == "__main__":
-    folder, part = Path(sys.argv[1]), [*sys.argv[2:], "test"][0]
+    folder, part = CORPORA / "align", [*sys.argv[1:], "test"][0]
     heading("Costs", *TARGETS)
     for label, learn in SYSTEMS.items():
         row(label, *(f"{accuracy(learn, folder, name, part):.1f}" for name in TARGETS))

@@ -3,7 +3,7 @@
 python benchmarks/everything.py [PART ...]
 
 The parts are the groups of features.py, then `training` and `files`; by default all run, in about
-ten minutes. Needs the extra `bench`, GNU time, KenLM's programs on the PATH, and WFST_PHON_CORPORA.
+six minutes. Needs the extra `bench`, GNU time, KenLM's programs on the PATH, and WFST_PHON_CORPORA.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import tempfile
 import tracemalloc
 from itertools import cycle, islice
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import features
 import g2p_peer
@@ -136,7 +137,12 @@ def files() -> None:
     heading("Model", "File", "`wp.load`", "`export`")
     for path in sorted([*Path().glob("*.wfst"), *Path().glob("ours.arpa")]):
         loading = best_time(lambda path=path: wp.load(path), 3)
-        exporting = ours("export", path, "-o", "out.fst", repeats=1)
+        try:
+            exporting = str(ours("export", path, "-o", "out.fst", repeats=1))
+        except CalledProcessError as error:
+            if b" arcs" not in error.stderr:
+                raise
+            exporting = "refused: too many arcs"
         row(path.name, f"{path.stat().st_size / 1e6:.2g} MB", f"{loading * 1e3:.0f} ms", exporting)
 
 
@@ -150,7 +156,7 @@ if __name__ == "__main__":
         heading(
             "Feature", "Peer", "One call", "A batch", "Command, one line", "Many lines", "First run"
         )
-        for part in chosen:
+        for part in chosen:  # `training` and `files` print tables of their own
             for feature in part() or ():
                 measure(feature)
         print(f"\n`--help` takes {ours('--help').seconds:.2f} s.")

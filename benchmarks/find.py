@@ -120,8 +120,6 @@ def main(folder: Path) -> None:
         index.create_dictionary_entry(entry, 1)
     peer = len(near) / best_time(lambda: [index.lookup(query, Verbosity.TOP) for query in near], 3)
     compare("Unit costs, top 1", rate(unit, near, lexicon, 1), "symspellpy", peer, "2×")
-    calls = best_time(lambda: [unit.find(list(query), lexicon) for query in near], 3)
-    compare("The same, one call each", len(near) / calls, "symspellpy", peer)
     how = {"scorer": Levenshtein.distance, "dtype": np.uint8}
     peer = 1000 / best_time(lambda: np.argpartition(cdist(near[:1000], entries, **how), 5), 3)
     compare("Unit costs, top 5", rate(unit, near, lexicon, 5), "rapidfuzz `cdist`", peer, "3×")

@@ -56,8 +56,6 @@ def speed(folder: Path, peer: Path, model: wp.Pronouncer, words: list[str]) -> N
     rates("Without the beam", len(words), seconds, batch)
     changed = sum(a != b for a, b in zip(exact, model.pronounce_many(words), strict=True))
     row("Answers that the beam changes", f"{changed / len(words):.2%}", "", "", "")
-    call = best_time(lambda: [model.pronounce(word) for word in some], 1) / len(some)
-    row("One `pronounce` call", f"{call * 1e6:.0f} µs", "", "", "")
     for job, path in (
         ("one word", one),
         (f"{8 * len(words):,} words", write_lines(folder / "many", words * 8)),

@@ -7,7 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 import phonetisaurus
-from common import cmudict_pairs, run, write_lines
+from common import CORPORA, cmudict_pairs, run, write_lines
 
 from wfst_phon.formats.text import read_lines
 
@@ -21,7 +21,7 @@ def entries(name: str) -> list[list[tuple[str, str]]]:
         pairs = cmudict_pairs()
         held = {*sorted({word for word, _ in pairs})[::10]}
         return [[pair for pair in pairs if (pair[0] in held) == test] for test in (False, True)]
-    stem = f"{os.environ['WFST_PHON_CORPORA']}/align/wikipron_{name}"
+    stem = f"{CORPORA}/align/wikipron_{name}"
     files = (read_lines(f"{stem}.{part}") for part in ("train.tsv.gz", "test.tsv"))
     return [[(v.replace(" ", ""), w) for v, w in (x.split("\t") for x in f)] for f in files]
 

@@ -4,7 +4,6 @@ Needs KenLM's `lmplz`, `build_binary` and `query` on the PATH, its Python module
 WFST_PHON_CORPORA. Times are processor time on one core, which spares KenLM its waits for the disk.
 """
 
-import gzip
 import os
 import re
 import resource
@@ -16,24 +15,15 @@ from pathlib import Path
 
 import kenlm
 from common import COMMAND, Run, heading, row, run, write_lines
+from restore_accuracy import corpus
 
 from wfst_phon.loading import load
 from wfst_phon.ngram.model import NgramModel
 
-CORPORA = Path(os.environ["WFST_PHON_CORPORA"]).resolve()
 MARKS = [",", ".", "?", "!"]
 RECIPE = ["-unk", "-kndiscount1", "-kndiscount2", "-kndiscount3"]
 QUIET = kenlm.Config()
 QUIET.show_progress, QUIET.arpa_complain = False, kenlm.ARPALoadComplain.NONE
-
-
-def mix(part):
-    names = (
-        CORPORA / f"text/{name}.{part}.txt.gz" for name in ("tatoeba-en", "sgd", "commonvoice-en")
-    )
-    return [
-        line for name in names for line in gzip.decompress(name.read_bytes()).decode().splitlines()
-    ]
 
 
 def clock():
@@ -86,6 +76,15 @@ def loading():
         compare(f"read a {order}-gram's ARPA file", mine, theirs, "1")
     mine = least_time(lambda: load("5.wfst"))
     row("load a saved 5-gram", f"{mine:.3g} s", "", "", "", "0.3 s")
+    model = load("5.wfst")
+    row(
+        "write it as ARPA",
+        f"{least_time(lambda: model.write_arpa('ours.arpa'), 2):.3g} s",
+        "",
+        "",
+        "",
+        "",
+    )
 
 
 def scoring(lines):
@@ -96,18 +95,6 @@ def scoring(lines):
             least_time(lambda model=theirs: [*map(model.score, lines)], 15),
         )
         compare(f"`score_many`, {order}-gram, test text", *times, "2")
-    times = (least_time(lambda m=m: [*map(m.score, lines[:1000])]) for m in (mine, theirs))
-    compare("`score`, 5-gram, 1,000 calls", *times, "")
-    for name in ("test", "large"):
-        done = ours("score", "-m", "3.wfst", f"{name}.txt")
-        theirs = shell(f"query -v sentence 3.bin < {name}.txt")
-        compare(
-            f"`score` command, 3-gram, {name} text",
-            done.seconds,
-            theirs.seconds,
-            "",
-            done.megabytes,
-        )
 
 
 def marked(line):
@@ -163,7 +150,7 @@ def tagging(train, large):
 
 
 def main():
-    train, test = mix("train"), mix("test")
+    train, test = corpus("mix", "train"), corpus("mix", "test")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name, lines in (("train", train), ("test", test), ("large", test * 40)):

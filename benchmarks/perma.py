@@ -1,17 +1,12 @@
-"""The PermA front end beside the native commands, and its costs beside EM's.
-
-Usage: python benchmarks/perma.py [FOLDER of gold alignments]
-"""
+"""The PermA front end beside the native commands, and its costs beside EM's."""
 
 import random
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 from alignment_accuracy import accuracy
-from Bio.Align import PairwiseAligner
-from common import best_time, cmudict_pairs, heading, ours, row, write_lines
+from common import CORPORA, cmudict_pairs, heading, ours, row, write_lines
 
 import wfst_phon as wp
 
@@ -55,20 +50,11 @@ def speed(folder: Path) -> None:
         ["find", queries, "--lexicon", lexicon, "--max-cost", 1, "--alignments"],
     )
 
-    model, peer = wp.EditModel.read_costs(costs), PairwiseAligner()
-    some = [(list(word), phones.split()) for word, phones in rng.sample(entries, 5000)]
-    texts = [("".join(v), "".join(phone[0] for phone in w)) for v, w in some]
-    mine = best_time(lambda: [model.align(v, w) for v, w in some]) / len(some)
-    other = best_time(lambda: [peer.align(v, w)[0] for v, w in texts]) / len(some)
-    heading("One call", "`EditModel.align`", "Biopython")
-    row("a word and its phones", f"{mine * 1e6:.1f} µs", f"{other * 1e6:.1f} µs")
-
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         speed(Path(scratch))
-    for gold in map(Path, sys.argv[1:]):
-        heading("Costs", *GOLD)
-        for label, settings in SYSTEMS.items():
-            learn = partial(wp.EditModel.train, **settings)
-            row(label, *(f"{accuracy(learn, gold, name, 'test'):.1f}" for name in GOLD))
+    heading("Costs", *GOLD)
+    for label, settings in SYSTEMS.items():
+        learn = partial(wp.EditModel.train, **settings)
+        row(label, *(f"{accuracy(learn, CORPORA / 'align', name, 'test'):.1f}" for name in GOLD))

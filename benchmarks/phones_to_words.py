@@ -1,15 +1,14 @@
 """grammars/phones_to_words.py on Elsner's noisy corpus, beside the same with unit edit costs.
 
-Needs WFST_PHON_CORPORA. With `--dev` it decodes utterances 6401-7200, and not 7201-8000.
+Needs WFST_PHON_CORPORA. With `dev` it decodes utterances 6401-7200, and not 7201-8000.
 """
 
-import os
 import runpy
 import sys
 import tempfile
 from pathlib import Path
 
-from common import best_time, heading, ours, row, write_lines
+from common import CORPORA, best_time, heading, ours, row, write_lines
 
 import wfst_phon as wp
 from wfst_phon.formats.text import read_lines
@@ -70,5 +69,5 @@ def measure(corpus: Path, folder: Path, part: slice) -> None:
 if __name__ == "__main__":
     heading("Measure", "Result", "Target")
     with tempfile.TemporaryDirectory() as scratch:
-        part = slice(6400, 7200) if "--dev" in sys.argv else slice(7200, 8000)
-        measure(Path(os.environ["WFST_PHON_CORPORA"]) / "variation", Path(scratch), part)
+        part = slice(6400, 7200) if "dev" in sys.argv else slice(7200, 8000)
+        measure(CORPORA / "variation", Path(scratch), part)

@@ -43,25 +43,13 @@ def edited(phones: list[str], alphabet: tuple[str, ...]) -> str:
     return " ".join(phones)
 
 
-def decoding(folder: Path) -> None:
+def decoding() -> None:
     words, lines = map(list, zip(*cmudict_pairs(), strict=True))
     rules = run_grammar(Path(__file__).parent.parent / "grammars/connected_speech.py")
     peer = pynini_rate(lines[::20], rules.to_fst())
     heading("Lines", "wfst-phon", "pynini", "Ratio", "Target")
     mine = len(lines) / best_time(lambda: rules.decode_many(lines, jobs=1))
     compare("Three `cdrewrite` rules, a batch", mine, peer, "10×")
-    compare(
-        "The same, one call each",
-        2000 / best_time(lambda: [*map(rules.decode, lines[:2000])]),
-        peer,
-    )
-    rules.save(folder / "rules")
-    done = ours("decode", "-m", folder / "rules", write_lines(folder / "lines", lines * 8))
-    compare(
-        f"The same, `decode` on 1M lines ({done.megabytes:.0f} MB)",
-        8 * len(lines) / done.seconds,
-        peer,
-    )
 
     lexicon = wp.Lexicon.of(lines, words=words)
     variants = [(lines[n], lines[n + 1]) for n in range(len(words) - 1) if words[n] == words[n + 1]]
@@ -105,5 +93,5 @@ def large(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        decoding(Path(scratch))
+        decoding()
         large(Path(scratch))

@@ -1,14 +1,13 @@
 """Word error per token, in the manner of Ristad and Yianilos's tables.
 
-Usage: python benchmarks/recognition_accuracy.py FOLDER [dev]
+Usage: python benchmarks/recognition_accuracy.py [dev]
 """
 
 import sys
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
-from common import heading, row
+from common import CORPORA, heading, row
 
 import wfst_phon as wp
 
@@ -45,7 +44,7 @@ def learned(train, test, lexicon, uniform, **options):
 
 
 if __name__ == "__main__":
-    folder, part = Path(sys.argv[1]), [*sys.argv[2:], "test"][0]
+    folder, part = CORPORA / "variation", [*sys.argv[1:], "test"][0]
     data = [
         (
             *(

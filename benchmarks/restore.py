@@ -13,8 +13,6 @@ from restore_accuracy import bare, corpus, running
 from sacremoses import MosesTruecaser
 
 from wfst_phon.loading import load
-from wfst_phon.restore.punctuation import Punctuator
-from wfst_phon.restore.truecase import Truecaser
 
 REPEATS = 16
 
@@ -38,7 +36,6 @@ def extremes(words):
     write_lines(Path("long.txt"), running(words * 6, 1_000_000)[:1])
     ours("restore", "one.txt", "--posterior", repeats=1)
     for job, *arguments, target in (
-        ("restore one short line", "one.txt", ""),
         ("restore a line of a million words", "long.txt", "1 GB"),
         ("the same with --posterior", "long.txt", "--posterior", "1 GB"),
     ):
@@ -78,11 +75,6 @@ def speeds(gold):
     seconds = best_time(lambda: [moses.truecase(line) for line in lower], 2)
     theirs = size(lower) / seconds
     show("sacremoses, without loading", theirs, f"ours 3 times this: {mine / theirs:.1f}")
-
-    heading("One call, English models", "Microseconds")
-    for method in (Punctuator.english().punctuate, Truecaser.english().truecase):
-        seconds = best_time(lambda method=method: [method(line) for line in words[:300]], 3)
-        row(method.__name__, f"{seconds / 300 * 1e6:.0f}")
 
 
 if __name__ == "__main__":

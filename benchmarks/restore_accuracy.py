@@ -3,18 +3,15 @@
 Needs the corpora in WFST_PHON_CORPORA. Give `punctuation`, `case` or `english` to run one table.
 """
 
-import os
 import sys
-from pathlib import Path
 
-from common import heading, row
+from common import CORPORA, heading, row
 
 from wfst_phon.formats.text import read_lines
 from wfst_phon.restore.evaluation import score_case, score_punctuation
 from wfst_phon.restore.punctuation import Punctuator
 from wfst_phon.restore.truecase import Truecaser
 
-CORPORA = Path(os.environ["WFST_PHON_CORPORA"]).resolve()
 MIX = "tatoeba-en", "sgd", "commonvoice-en"
 
 

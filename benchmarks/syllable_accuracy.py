@@ -1,19 +1,19 @@
 """Word accuracy of every method, and the picture of EM's paradox.
 
-Usage: python benchmarks/syllable_accuracy.py FOLDER [test|dev] [PICTURE.png]
+Usage: python benchmarks/syllable_accuracy.py [test|dev] [PICTURE.png]
 """
 
 import sys
 from functools import cache
-from pathlib import Path
 
-from common import heading, row
+from common import CORPORA, heading, row
 
 from wfst_phon.core.figures import new_figure, save_figure
 from wfst_phon.formats.syllables import read_nuclei, read_transcriptions
 from wfst_phon.syllables.evaluation import score_syllables
 from wfst_phon.syllables.model import Syllabifier
 
+FOLDER = CORPORA / "syllables"
 SETS = ["en_cmu", "en_nettalk", "de_mary", "fr_lexique", "bn_google"]
 PLAIN_EM = {"method": "channel", "unsupervised": True, "interpolation": (0.7, 0.2, 0.1)}
 METHODS = [
@@ -63,7 +63,7 @@ def draw_paradox(path, name="en_cmu"):
 
 
 if __name__ == "__main__":
-    FOLDER, part = Path(sys.argv[1]), [*sys.argv[2:], "test"][0]
+    part = [*sys.argv[1:], "test"][0]
     heading("Method", *SETS)
     for label, settings, targets in METHODS:
         sets = SETS[:1] if label == "kahn" else SETS
@@ -76,5 +76,5 @@ if __name__ == "__main__":
         f"{accuracy(Syllabifier.english(), read('en_cmu', part)):.2f}",
         *[""] * 4,
     )
-    for picture in sys.argv[3:]:
+    for picture in sys.argv[2:]:
         draw_paradox(picture)

@@ -1,15 +1,11 @@
-"""Syllabification speed beside nltk's legality tokenizer, and training time.
+"""Syllabification speed beside nltk's legality tokenizer, and training time."""
 
-Usage: python benchmarks/syllables.py FOLDER
-"""
-
-import sys
 import tempfile
 import timeit
 from pathlib import Path
 from time import process_time
 
-from common import heading, ours, row, write_lines
+from common import CORPORA, heading, ours, row
 from nltk.tokenize import LegalitySyllableTokenizer
 
 from wfst_phon.formats.syllables import read_nuclei, read_transcriptions, without_boundaries
@@ -44,20 +40,14 @@ def batches(corpus, words, texts, nuclei):
     heading("Batch of strings, CPU time", "words/s", "nltk, words/s", "ratio", "target")
     for name, model in models.items():
         model.syllabify(texts[0])
-        repeats = 1 if "channel" in name else 5
-        time = cpu_time(lambda model=model: model.syllabify_many(texts, jobs=1), repeats)
+        time = cpu_time(lambda model=model: model.syllabify_many(texts, jobs=1))
         other = cpu_time(lambda: [*map(tokenize, strings)])
         rates = (f"{len(texts) / seconds:,.0f}" for seconds in (time, other))
         row(name, *rates, f"{other / time:.1f}", 2)
-    one = cpu_time(lambda: [models["linear"].syllabify(text) for text in texts[:2000]]) / 2000
-    row("linear, a call for each word", f"{1 / one:,.0f}", "", "", "")
 
 
-def commands(path, texts, folder):
+def training(path, folder):
     heading("Command, one core", "seconds", "MB", "target")
-    for lines in (texts[:1], texts * 12):
-        seconds, megabytes = ours("syllabify", write_lines(folder / "in.txt", lines))
-        row(f"syllabify, {len(lines):,} lines", f"{seconds:.2f}", f"{megabytes:.0f}", "")
     for name, settings in METHODS.items():
         flags = [f"--{key}" + f"={value}" * (value is not True) for key, value in settings.items()]
         seconds, megabytes = ours("train", "syllables", path, *flags, "-o", folder / "m", repeats=1)
@@ -65,10 +55,10 @@ def commands(path, texts, folder):
 
 
 if __name__ == "__main__":
-    path = next(Path(sys.argv[1]).glob("en_cmu.train.tsv*"))
+    path = CORPORA / "syllables/en_cmu.train.tsv.gz"
     corpus = read_transcriptions(path)
     words = without_boundaries(corpus.phones)[0]
     texts = [" ".join(word) for word in words]
     batches(corpus, words, texts, read_nuclei(path.with_name("en_cmu.nuclei.txt")))
     with tempfile.TemporaryDirectory() as folder:
-        commands(path, texts, Path(folder))
+        training(path, Path(folder))

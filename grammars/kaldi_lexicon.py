@@ -1,13 +1,11 @@
 """A lexicon with its likely variants, as Kaldi's lexiconp.txt, L.fst and G.fst."""
 
+import logging
 import math
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import wfst_phon as wp
-from wfst_phon.core.errors import log
-from wfst_phon.formats.lexiconp import write_lexiconp
-from wfst_phon.formats.text import read_lines
 
 TOP, LEAST = 3, 0.1  # the most variants for an entry, and the least share of its likeliest
 
@@ -32,7 +30,9 @@ def completed(lexicon: wp.Lexicon, words: set[str]) -> wp.Lexicon:
     guesses = wp.Pronouncer.train(lexicon).pronounce_many(new, lexicon=lexicon)
     added = {w: said for w, said in zip(new, guesses, strict=True) if said and known >= {*said}}
     if len(added) < len(new):
-        log.warning(f"words that cannot be pronounced, and are left out: {len(new) - len(added)}")
+        logging.warning(
+            f"words that cannot be pronounced, and are left out: {len(new) - len(added)}"
+        )
     return wp.Lexicon.of(
         [*lexicon.entries, *added.values()],
         words=[*lexicon.words, *added],
@@ -42,7 +42,7 @@ def completed(lexicon: wp.Lexicon, words: set[str]) -> wp.Lexicon:
 
 def write(dictionary: str, channel: str, text: str, folder: str) -> None:
     """Expands a dictionary through a saved channel, and pronounces the text's other words."""
-    sentences = read_lines(text)
+    sentences = wp.read_lines(text)
     lexicon = wp.Lexicon.read(dictionary)
     if lexicon.words is None:
         raise wp.Error(f"{dictionary}: put a tab between each word and its phones")
@@ -52,7 +52,7 @@ def write(dictionary: str, channel: str, text: str, folder: str) -> None:
     out = Path(folder)
     out.mkdir(parents=True, exist_ok=True)
     rows = ((word, n, said) for word in sorted(found) for said, n in found[word].most_common())
-    write_lexiconp(rows, out / "lexiconp.txt")
+    wp.write_lexiconp(rows, out / "lexiconp.txt")
     wp.export(
         wp.Lexicon.read(out / "lexiconp.txt", format="lexiconp"), out / "L.fst", target="kaldi"
     )

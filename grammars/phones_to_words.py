@@ -1,7 +1,6 @@
 """Surface phones → inverse channel ∘ lexicon ∘ word n-gram → words."""
 
 import wfst_phon as wp
-from wfst_phon.formats.text import read_lines
 
 # The lexicon's costs hold each word's frequency. Giving them some of the n-gram's weight charges
 # for a rare word before it ends, and so lets a beam be narrow.
@@ -13,10 +12,9 @@ def stages(heard: str, dictionary: str, text: str) -> tuple[wp.EditModel, wp.Pip
     pairs = wp.read_pairs(heard, words=True)
     recognizer = wp.Recognizer.train(pairs, wp.Lexicon.read(dictionary), history=1)
     lexicon = recognizer.lexicon
-    ngram = wp.NgramModel.train(read_lines(text), vocabulary=lexicon.words)
-    return recognizer.edits, lexicon.weighted(LEXICON_WEIGHT).closure() @ ngram.weighted(
-        NGRAM_WEIGHT
-    )
+    ngram = wp.NgramModel.train(wp.read_lines(text), vocabulary=lexicon.words)
+    words = lexicon.weighted(LEXICON_WEIGHT).closure() @ ngram.weighted(NGRAM_WEIGHT)
+    return recognizer.edits, words
 
 
 def pipeline(heard: str, dictionary: str, text: str) -> wp.Pipeline:

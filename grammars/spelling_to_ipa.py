@@ -3,15 +3,13 @@
 from pathlib import Path
 
 import wfst_phon as wp
-from wfst_phon.loading import run_grammar
-from wfst_phon.syllables.model import Syllabifier
 
 
 def pipeline(dictionary: str) -> wp.Pipeline:
     """Learns from an English dictionary in ARPAbet. The pipeline reads a word's characters."""
     pronouncer = wp.Pronouncer.train(wp.Lexicon.read(dictionary))
-    to_ipa = run_grammar(Path(__file__).with_name("arpabet_to_ipa.py"))
-    return pronouncer @ Syllabifier.english() @ to_ipa
+    to_ipa = wp.run_grammar(Path(__file__).with_name("arpabet_to_ipa.py"))
+    return pronouncer @ wp.Syllabifier.english() @ to_ipa
 
 
 if __name__ == "__main__":

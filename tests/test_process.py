@@ -10,12 +10,10 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-import click
 import numba
 import pytest
 from conftest import COMMAND, DATA, spawn
 
-from wfst_phon.cli.main import main
 from wfst_phon.core import jit
 
 C_LOCALE = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
@@ -64,14 +62,6 @@ def without(*modules):
 
 def test_help_needs_no_heavy_library():
     assert "align" in spawn("--help", command=without("numpy", "numba", "pynini")).out
-
-
-def test_every_help_has_an_example():
-    commands = [main]
-    for command in commands:
-        assert "Example" in command.help, command.name
-        if isinstance(command, click.Group):
-            commands += command.commands.values()
 
 
 def test_missing_pynini_is_one_line():

@@ -35,6 +35,7 @@ _HOMES = {
     "Recognizer": "recognition.model",
     "Restorer": "restore.restorer",
     "Segment": "formats.tiers",
+    "Stage": "fst.stage",
     "Syllabification": "syllables.results",
     "Syllabifier": "syllables.model",
     "Syllable": "syllables.results",
@@ -52,9 +53,11 @@ _HOMES = {
     "load": "loading",
     "paired_tiers": "timed.sources",
     "read_features": "phonetics.features",
+    "read_lines": "formats.text",
     "read_pairs": "formats.pairs",
     "read_tier": "formats.labels",
     "read_transcriptions": "formats.syllables",
+    "run_grammar": "loading",
     "score_acquisition": "acquisition.evaluation",
     "score_alignments": "edit.evaluation",
     "score_case": "restore.evaluation",
@@ -88,6 +91,7 @@ if TYPE_CHECKING:
     from wfst_phon.formats.lexiconp import write_lexiconp as write_lexiconp
     from wfst_phon.formats.pairs import read_pairs as read_pairs
     from wfst_phon.formats.syllables import read_transcriptions as read_transcriptions
+    from wfst_phon.formats.text import read_lines as read_lines
     from wfst_phon.formats.tiers import Segment as Segment
     from wfst_phon.formats.tiers import Tier as Tier
     from wfst_phon.fst.arrays import FstArrays as FstArrays
@@ -95,11 +99,13 @@ if TYPE_CHECKING:
     from wfst_phon.fst.decoder import Hypothesis as Hypothesis
     from wfst_phon.fst.machine import Machine as Machine
     from wfst_phon.fst.pipeline import Pipeline as Pipeline
+    from wfst_phon.fst.stage import Stage as Stage
     from wfst_phon.g2p.evaluation import score_pronunciations as score_pronunciations
     from wfst_phon.g2p.model import Pronouncer as Pronouncer
     from wfst_phon.g2p.model import Pronunciation as Pronunciation
     from wfst_phon.lexicon.model import Lexicon as Lexicon
     from wfst_phon.loading import load as load
+    from wfst_phon.loading import run_grammar as run_grammar
     from wfst_phon.ngram.corpus import TextFiles as TextFiles
     from wfst_phon.ngram.model import NgramModel as NgramModel
     from wfst_phon.ngram.scores import Perplexity as Perplexity

@@ -41,7 +41,7 @@ def evaluate() -> None:
 
     \b
     Example:
-      wfst-phon evaluate alignment data/spelling.gold.tsv aligned.tsv
+      wfst-phon align data/spelling.tsv | wfst-phon evaluate alignment data/spelling.gold.tsv
     """
 
 

@@ -75,6 +75,11 @@ def model(help: str, **settings: Any) -> Callable:
     return click.option("-m", "--model", metavar="FILE", help=help, **settings)
 
 
+def iterations(help: str, least: int = 1, **settings: Any) -> Callable:
+    limits = click.IntRange(least)
+    return click.option("--iterations", type=limits, metavar="N", help=help, **settings)
+
+
 def picture(what: str) -> Callable:
     return click.option("--picture", metavar="FILE", help=f"Draw {what}, as .png, .svg or .pdf.")
 
@@ -157,7 +162,7 @@ edit_training = together(
     click.option("--history", default=0, metavar="M", help="Remember the last M edits."),
     click.option("--viterbi", is_flag=True, help="Use the best path in place of all paths."),
     click.option("--no-smoothing", is_flag=True, help="Plain maximum likelihood, as in the paper."),
-    click.option("--iterations", default=50, metavar="N", help="At most N in each stage of EM."),
+    iterations("At most N in each stage of EM.", default=50),
     click.option(
         "--seed", type=click.IntRange(0), default=0, metavar="N", help="Starts a mixture."
     ),

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 _NUMBER = re.compile(r"[-+]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][-+]?\d++)?", re.ASCII)
-_PLAIN = "0123456789.-+eE"
+_PLAIN, _RUN = "0123456789.-+eE", 100
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -22,6 +22,8 @@ def number(text: str) -> float:
 
 def numbers(texts: list[str]) -> list[float]:
     """`number` for each."""
+    if len(texts) > _RUN:  # so that an odd text slows only its neighbours
+        return [n for at in range(0, len(texts), _RUN) for n in numbers(texts[at : at + _RUN])]
     with suppress(ValueError):
         if not "".join(texts).strip(_PLAIN):  # then `float` takes the same texts, much faster
             return [*map(float, texts)]

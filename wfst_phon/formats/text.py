@@ -103,6 +103,7 @@ def _arrived_lines(stream: IO[str], size: int) -> Iterator[str]:
 
 
 def read_lines(path: FilePath) -> list[str]:
+    """A text file's lines, without their ends."""
     return [line for block in read_blocks(path) for line in block.lines()]
 
 

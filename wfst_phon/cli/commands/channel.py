@@ -36,14 +36,7 @@ features_option = click.option(
 @click.option(
     "--viterbi/--expected", default=True, help="Count the best paths (the default), or all paths."
 )
-@click.option(
-    "--iterations",
-    type=click.IntRange(0, 1000),
-    default=6,
-    show_default=True,
-    metavar="N",
-    help="Rounds of EM. 0 keeps the initial weights.",
-)
+@options.iterations("Rounds of EM. 0 keeps the initial weights.", 0, default=6, show_default=True)
 @options.split()
 @options.jobs
 def train_channel(

@@ -46,7 +46,7 @@ def _read_lists(nuclei: str | None, onsets: str | None, split: str) -> dict[str,
     metavar="A1 A2 A3",
     help="The channel's weights. Default: fitted on held-out words.",
 )
-@click.option("--iterations", type=int, metavar="N", help="Steps of EM, or passes over the data.")
+@options.iterations("Steps of EM, or passes over the data.")
 @options.split(1)
 def train_syllables(
     sources: list[str],
