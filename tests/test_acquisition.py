@@ -243,3 +243,8 @@ def test_real_speech(corpora):
     result = score_acquisition(said, map(str.split, meant), found.surface, found.intended)
     assert result.token_f > 0.8
     assert result.lexicon_f > 0.78
+
+
+def test_a_users_own_lexicon_is_not_replaced(cli, write):
+    own = write("project/lexicon.tsv", "cat\tk æ t\n")
+    cli("acquire", "--save", own.parent, text="k æ t\n").refused("lexicon.tsv", "another folder")

@@ -67,7 +67,7 @@ def test_every_context_sums_to_one(method, interpolate):
             smoothing=method,
             interpolate=interpolate,
             min_count=rng.choice([1, 1, 2, [1, 1, 2], [1, 3, 1]]),
-            vocabulary=rng.choice([None, None, "ab", "abcxyz"]),
+            vocabulary=rng.choice([None, None, [*"ab"], [*"abcxyz"]]),
             unknown=rng.random() < 0.7,
         )
         assert_normalized(model)

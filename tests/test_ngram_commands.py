@@ -220,3 +220,13 @@ def test_one_min_count_spares_single_words(cli):
         return cli("train", "ngram", SENTENCES, "--min-count", count, "-o", "-").rows
 
     assert model("2") == model("1,2") != model("2,2")
+
+
+def test_counts_of_too_low_an_order_get_a_notice(cli, write):
+    counts = write("counts", "a 2\nb 1\na b 1\n")
+    assert "-order 2" in cli("srilm", "ngram-count", "-read", counts, "-lm", "m").err
+
+
+def test_pynini_is_not_asked_about_tags_within_a_line(cli):
+    cli("train", "ngram", "-o", "m", text="a b\n")
+    cli("score", "-m", "m", "--engine", "openfst", text="a <s> b\n").refused("ends of a line")

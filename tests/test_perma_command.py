@@ -211,3 +211,10 @@ def test_marks_in_the_data(perma):
 )
 def test_refusals(perma, flags, word, status):
     perma(flags, "a\tb\n").refused(word, status=status)
+
+
+def test_edited_costs_are_kept_when_new_ones_are_learned(cli, write):
+    pairs, costs = write("p", "a b\ta\n"), write("p.cst", "k _ 0.01\n")
+    assert "p.cst~" in cli("perma", "-task", "apply", "-i", pairs).err
+    assert costs.with_suffix(".cst~").read_text() == "k _ 0.01\n"
+    assert cli("perma", "-task", "apply", "-i", pairs).err == ""

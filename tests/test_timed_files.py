@@ -132,3 +132,12 @@ def test_real_files(corpora):
     assert read_tier(folder / "jsut/a/BASIC5000_0001.lab").labels[:3] == ["sil", "m", "i"]
     with pytest.raises(wp.Error, match="number"):
         read_tier(folder / "textgrid/all_tiers_have_the_same_name.TextGrid")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0.1\t0.2\t55\n0.2\t0.5\t21\n", "55 0.1 0.2\n21 0.2 0.5\n", "tmin text tmax\n0.1 55x 0.2\n"],
+)
+def test_the_order_of_columns_is_found(write, text):
+    label, start, end = next(iter(wp.read_tier(write("tones.txt", text))))
+    assert (label[:2], start, end) == ("55", 0.1, 0.2)

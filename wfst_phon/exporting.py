@@ -29,6 +29,8 @@ def export(
 ) -> list[Path]:
     """Writes a machine, and any symbol tables that go beside it. Returns those tables' paths.
 
+    An n-gram model is written as ARPA if the name ends in .arpa.
+
     Args:
         target: openfst, kaldi, k2, opengrm, hfst or sherpa.
         text: write OpenFst's text format. Default: for k2, or if the name ends in .txt or .att.
@@ -38,8 +40,14 @@ def export(
         phones: likewise for the inputs.
         disambiguate: for kaldi and k2, give a lexicon its `#n` symbols.
     """
+    name = str(path).removesuffix(".gz")
+    if name.endswith(".arpa"):
+        if not hasattr(model, "write_arpa") or target != "openfst":
+            raise Error(f"{path}: only an n-gram model, with no other target, is written as ARPA")
+        model.write_arpa(path)
+        return []
     if text is None:
-        text = target == "k2" or str(path).removesuffix(".gz").endswith((".txt", ".att"))
+        text = target == "k2" or name.endswith((".txt", ".att"))
     if target not in ("kaldi", "k2") and (words or phones):
         raise Error("only the targets kaldi and k2 take existing symbol tables")
     if target != "openfst" and arc_type != "standard":
@@ -73,6 +81,8 @@ def export(
                 beside(path, ".isyms"): arrays.input_symbols,
                 beside(path, ".osyms"): arrays.output_symbols,
             }
+    if text and not tables and path != "-" and (stale := beside(path, ".isyms")).exists():
+        raise Error(f"{stale} would be taken for this machine's table; delete it, or rename {path}")
     if tables and path == "-":
         raise Error("symbol tables go beside this machine, so the output must be a named file")
     with ExitStack() as stack:

@@ -1,7 +1,9 @@
 """One loader for every kind of model."""
 
 import runpy
+import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from traceback import extract_tb
@@ -35,6 +37,8 @@ def load(
     key: str | None = None,
     tokens: str | None = None,
     failure: str | None = None,
+    isymbols: FilePath | None = None,
+    osymbols: FilePath | None = None,
     lexicon_format: str = "auto",
     split: str = "space",
 ) -> Any:
@@ -47,10 +51,11 @@ def load(
             word list or a dictionary, by `lexicon_format` and `split`.
         key: the entry to take from an OpenFst archive.
         tokens, failure: for OpenFst files, as in `Machine.from_fst`.
+        isymbols, osymbols: symbol tables for its labels, as Kaldi keeps apart. One serves for both.
     """
     found = file_kind(path)
-    if found not in ("binary", "text") and (key, tokens, failure) != (None, None, None):
-        raise Error(f"{path}: only OpenFst files take the options key, tokens and failure")
+    if found not in ("binary", "text") and any((key, tokens, failure, isymbols, osymbols)):
+        raise Error(f"{path}: only OpenFst files take a key, tokens, a failure symbol or tables")
     if found == "saved":
         return _saved(path, kinds)
     if found == "arpa" or (found is None and kinds == ("ngram",)):
@@ -63,7 +68,7 @@ def load(
         with suppress(Error):  # costs between numbered symbols look like arcs
             return _costs(path, kinds)
     _class(path, "machine", kinds)
-    return _machine(path, found, key, tokens, failure)
+    return _machine(path, found, key, tokens, failure, (isymbols, osymbols))
 
 
 def file_kind(path: FilePath) -> str | None:
@@ -112,13 +117,23 @@ def _costs(path: FilePath, kinds: tuple[str, ...]) -> Any:
 
 
 def _machine(
-    path: FilePath, found: str, key: str | None, tokens: str | None, failure: str | None
+    path: FilePath,
+    found: str,
+    key: str | None,
+    tokens: str | None,
+    failure: str | None,
+    tables: tuple[FilePath | None, FilePath | None],
 ) -> Any:
-    from wfst_phon.formats.fst_text import read_text
+    from wfst_phon.formats.fst_text import read_table, read_text
     from wfst_phon.formats.openfst import read_binary
     from wfst_phon.fst.machine import Machine
 
     arrays = read_text(path) if found == "text" else read_binary(path, key)
+    if any(tables):
+        if found == "text" and arrays.input_symbols is not None:
+            raise Error(f"{path}: its labels have names already, so it takes no tables")
+        reads, writes = (read_table(table) if table else None for table in tables)
+        arrays = replace(arrays, input_symbols=reads, output_symbols=writes)
     try:
         with np.errstate(over="raise"):
             return Machine(arrays, tokens).failing_on(failure)
@@ -134,6 +149,9 @@ def run_grammar(path: FilePath) -> Any:
     from wfst_phon.fst.pipeline import Pipeline
 
     require_pynini()
+    sys.path.insert(
+        0, folder := str(Path(path).resolve().parent)
+    )  # as Python would, for its imports
     try:
         build = runpy.run_path(str(path)).get("grammar")
         stage = build() if callable(build) else None
@@ -143,6 +161,8 @@ def run_grammar(path: FilePath) -> Any:
             raise
         line = lines[-1] if lines else getattr(error, "lineno", 1)
         raise line_error(str(path), line or 1, f"{type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
     if stage is None:
         raise Error(f"{path} must define a function grammar() that returns a pynini.Fst")
     return Pipeline(stage)

@@ -112,7 +112,11 @@ class Tasks:
                 raise Error("the input is not a file, so its costs have no name; see -cost")
             path = path or f"{self.source}.cst"
             check_output(path, [self.source])
+            before = Path(path).read_bytes() if Path(path).is_file() else None
             write_cost_table(with_boundary(table, self.boundary, symbols), path)
+            if before and before != Path(path).read_bytes():  # they may have been edited by hand
+                Path(f"{path}~").write_bytes(before)
+                log.warning(f"{path} had other costs, which are kept in {path}~")
         except Error as error:
             if needed:
                 raise

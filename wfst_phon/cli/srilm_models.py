@@ -62,6 +62,8 @@ def _counts(flags: SimpleNamespace) -> Counts:
         text = srilm.read_text(flags.text, flags.tolower)
     if flags.read:
         listed, times = srilm.read_counts(flags.read, flags.tolower)
+        if 0 < (longest := listed.lengths.max(initial=0)) < flags.order:
+            log.warning(f"{flags.read} has no n-grams longer than {longest}; add -order {longest}")
     words = srilm.read_vocabulary(flags.vocab, flags.tolower) if flags.vocab else None
     if words == []:
         log.warning(f"{display_name(flags.vocab)} is empty, so every word counts as <unk>")

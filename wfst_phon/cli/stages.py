@@ -5,8 +5,11 @@ from typing import Any
 
 import click
 
-HELP = "Add ,invert ,closure ,weight=W ,key=NAME ,failure=SYMBOL or ,tokens=KIND to its name."
-_READING = ("key", "failure", "tokens")
+HELP = (
+    "Add ,invert ,closure or ,weight=W to its name; and for an OpenFst file ,key=NAME "
+    ",failure=SYMBOL ,tokens=KIND ,isymbols=FILE or ,osymbols=FILE."
+)
+_READING = ("key", "failure", "tokens", "isymbols", "osymbols")
 
 
 def stage_path(name: str) -> str:
@@ -46,7 +49,7 @@ def open_pipeline(names: list[str]) -> Any:
 
 def save_stage(stage: Any, output: str) -> None:
     """As a model file or, if the name says so, for OpenFst."""
-    if output.endswith((".fst", ".att", ".txt")):
+    if output.endswith((".fst", ".att", ".txt", ".arpa", ".arpa.gz")):
         from wfst_phon.exporting import export
 
         export(stage, output)

@@ -29,6 +29,7 @@ class Batch:
     forms: list[str]  # by id, as they are matched
     ids: np.ndarray  # uint32
     offsets: np.ndarray  # int64
+    from_ipa: bool = False  # cut from unspaced IPA, so that a model may join some symbols again
 
     @classmethod
     def from_spans(
@@ -36,7 +37,7 @@ class Batch:
     ) -> "Batch":
         """One sequence for each `points[start:end]` of a text's code points."""
         spellings, ids, offsets = tokenize(points, starts, ends, split)
-        return cls(spellings, forms_of(spellings, split), ids, offsets)
+        return cls(spellings, forms_of(spellings, split), ids, offsets, split == "ipa")
 
     @classmethod
     def of(cls, given: "Iterable[Symbols] | Batch", split: str = "space") -> "Batch":
@@ -46,7 +47,7 @@ class Batch:
         if isinstance(given, str):
             raise Error("expected a list of sequences, not one string")
         sequences = list(given)
-        if len(sequences) > 50 and set(map(type, sequences)) == {str}:
+        if len(sequences) > 50 and _all_text(sequences):
             text = "\n".join(sequences)  # type: ignore[arg-type]
             lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
             ends = np.cumsum(lengths + 1) - 1
@@ -63,7 +64,7 @@ class Batch:
         if numbers[""]:
             raise Error("the empty string cannot be a symbol")
         ids = np.fromiter(map(numbers.__getitem__, symbols), np.uint32, len(symbols))
-        return cls(spellings, forms, ids, offsets)
+        return cls(spellings, forms, ids, offsets, split == "ipa" and _all_text(sequences))
 
     @classmethod
     def whole(cls, texts: Iterable[str]) -> "Batch":
@@ -83,6 +84,7 @@ class Batch:
             [form for _, form in numbers],
             np.concatenate(parts),
             offsets_of(np.concatenate([np.empty(0, np.int64), *(b.lengths for b in batches)])),
+            bool(batches) and all(batch.from_ipa for batch in batches),
         )
 
     def __len__(self) -> int:
@@ -103,7 +105,7 @@ class Batch:
 
     def with_ids(self, ids: np.ndarray, offsets: np.ndarray) -> "Batch":
         """Other sequences over the same symbols."""
-        return Batch(self.spellings, self.forms, ids, offsets)
+        return Batch(self.spellings, self.forms, ids, offsets, self.from_ipa)
 
     def take(self, rows: np.ndarray) -> "Batch":
         return self.with_ids(*take_rows(self.ids, self.offsets, rows))
@@ -127,7 +129,7 @@ class Batch:
         spellings, forms = (
             [names[n] for n in used.tolist()] for names in (self.spellings, self.forms)
         )
-        return Batch(spellings, forms, ids[1:].astype(np.uint32), self.offsets)
+        return Batch(spellings, forms, ids[1:].astype(np.uint32), self.offsets, self.from_ipa)
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         ids = self.ids.astype(np.min_scalar_type(len(self.forms)))
@@ -155,6 +157,10 @@ class Batch:
             return None
         hits = np.flatnonzero(self.ids == self.spellings.index(spelling, 1))
         return int(np.searchsorted(self.offsets, hits[0], "right")) - 1 if len(hits) else None
+
+
+def _all_text(sequences: list) -> bool:
+    return {*map(type, sequences)} == {str}
 
 
 def forms_of(spellings: Sequence[str], split: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Sequences with weighted alternatives at each position."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -64,6 +64,9 @@ class Choices:
         return Choices(
             self.options.take(positions), costs, offsets_of(lengths), self.source, numbers
         )
+
+    def placed(self, source: str | None, line_numbers: np.ndarray | None) -> "Choices":
+        return replace(self, source=source, line_numbers=line_numbers)
 
     def error(self, row: int, message: str) -> Error:
         """An error that names where a line came from."""

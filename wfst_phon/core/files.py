@@ -28,11 +28,17 @@ def display_name(path: FilePath) -> str:
     return "standard input" if path == "-" else os.fspath(path)
 
 
+def _check_packing(path: FilePath) -> None:
+    if Path(path).suffix in (".bz2", ".xz", ".zst"):
+        raise Error(f"{path}: the only compression is .gz; use a pipe for any other")
+
+
 @contextmanager
 def open_bytes(path: FilePath) -> Iterator[Any]:
     """Gives a binary stream; of a `.gz`, unpacked."""
     if Path(path).suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise Error(f'{path} is a workbook; save its sheet as "CSV UTF-8"')
+    _check_packing(path)
     opener: Any = gzip.open if Path(path).suffix == ".gz" else open
     try:
         with (
@@ -84,6 +90,7 @@ def check_output(path: FilePath, inputs: Iterable[FilePath | None]) -> None:
     target = Path(path)
     if path == "-":
         return
+    _check_packing(path)
     if target.is_dir() or not target.parent.is_dir():
         raise Error(f"{path}: cannot write there (not a file in an existing folder)")
     for source in inputs:
@@ -98,6 +105,7 @@ def open_output(path: FilePath) -> Iterator[Any]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+    _check_packing(path)
     with ExitStack() as stack:
         stream: Any = stack.enter_context(_replacing(Path(path)))
         if Path(path).suffix == ".gz":

@@ -81,6 +81,8 @@ def write_model(
     """Writes atomically. The same model always gives the same bytes."""
     if str(path).endswith(".gz"):
         raise Error(f"{path}: a model file is not gzipped; name it without .gz")
+    if str(path).endswith((".arpa", ".fst")):
+        raise Error(f"{path}: name a model file .wfst; `export` writes the other formats")
     manifest = {"kind": kind, "format_version": FORMAT_VERSION, **facts}
     with open_output(path) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest))

@@ -25,7 +25,8 @@ def column_modes(split: str, columns: int) -> list[str]:
     """Reads `chars` or `chars,space` as one mode for each column."""
     modes = [mode.strip() for mode in split.split(",")]
     if len(modes) not in (1, columns) or not set(modes) <= set(MODES):
-        raise Error(f"split is space, chars or ipa, or one for each column; not {split!r}")
+        each = ", or one for each of two columns" * (columns > 1)
+        raise Error(f"split is space, chars or ipa{each}; not {split!r}")
     return modes * (columns // len(modes))
 
 

@@ -1,8 +1,8 @@
 """Symbol tables, and the rule by which two spellings are one symbol."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 EPSILON = 0
 UNKNOWN = 1
@@ -16,6 +16,14 @@ _IPA_LOOKALIKES = str.maketrans({"g": "ɡ", ":": "ː", "\u035c": "\u0361"})
 def ipa_form(symbol: str) -> str:
     """NFC, with ASCII `g` and `:` and the lower tie bar read as the IPA signs they stand for."""
     return nfc(normalize("NFD", symbol).translate(_IPA_LOOKALIKES))
+
+
+def plainer(symbol: str) -> Iterator[str]:
+    """The symbol, and then the same with one diacritic after another taken off its end."""
+    letters = normalize("NFD", symbol)[:20]
+    yield symbol
+    while len(letters) > 1 and category(letters[-1]) in ("Lm", "Mn", "Sk"):
+        yield nfc(letters := letters[:-1])
 
 
 class SymbolTable:

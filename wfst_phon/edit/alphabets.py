@@ -1,13 +1,16 @@
 """The symbols and contexts that an edit model knows."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.batch import Batch
+from wfst_phon.core.batch import Batch, forms_of
+from wfst_phon.core.compounds import KnownPhones
 from wfst_phon.core.errors import Error
-from wfst_phon.core.pairs import Pairs
+from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.symbols import EPSILON, SymbolTable, nfc
 from wfst_phon.edit.contexts import window_places, windows_in
 from wfst_phon.search.edit_weights import BOUNDARY, CONTEXT_SHIFT, JOKER, TWIN
@@ -88,7 +91,20 @@ class Alphabets:
             for spelling, form in zip(batch.spellings[1:], batch.forms[1:], strict=True)
         ]
 
+    @cached_property
+    def phones(self) -> tuple[KnownPhones, KnownPhones]:
+        return KnownPhones(self.inputs), KnownPhones(self.outputs)
+
+    def packed(self, pairs: PairsLike, split: str) -> Pairs:
+        """With unspaced IPA cut into the model's own phones."""
+        own = Pairs.of(pairs, split)
+        if not (own.v.from_ipa or own.w.from_ipa):
+            return own
+        return replace(own, v=self.phones[0].read(own.v), w=self.phones[1].read(own.w))
+
     def forms(self, v: Batch, w: Batch) -> list[list[str]]:
+        if v.from_ipa != w.from_ipa:  # then look-alikes match on both sides
+            v, w = (replace(side, forms=forms_of(side.spellings, "ipa")) for side in (v, w))
         return [self.names(v, False), self.names(w, True)]
 
     def in_context(self, windows: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ import numpy as np
 
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.checks import check_top
+from wfst_phon.core.compounds import KnownPhones
 from wfst_phon.core.errors import Error
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
 from wfst_phon.edit.alphabets import Alphabets
@@ -61,7 +62,11 @@ class Finder:
     engine: str
 
     def __post_init__(self) -> None:
-        radius = self.alphabets.radius
+        radius, entries = self.alphabets.radius, self.lexicon.entries
+        if entries.from_ipa:
+            entries = self.alphabets.phones[not self.invert].read(entries)
+            if len(entries.ids) < len(self.lexicon.entries.ids):
+                self.lexicon = Lexicon(entries, self.lexicon.words, self.lexicon.costs)
         self._query_radius = 0 if self.invert else radius
         self._by_states = self.total or self.model.has_memory or radius > self._query_radius
         self._kept: tuple[dict[str, int], Search] = {}, None  # replaced whole, as threads share it
@@ -78,8 +83,20 @@ class Finder:
                 raise ValueError
         except (TypeError, ValueError):
             raise Error("max_cost must be a number, or one for each query") from None
+        queries = self.read(queries)
         hits = self.find(queries, top or int(max_cost is None), limits, jobs)
         return Matches(queries, self.lexicon, *hits[:2], hits.scores / UNIT, self.invert)
+
+    def read(self, queries: Batch) -> Batch:
+        """Unspaced IPA in the phones of the model and of the lexicon."""
+        if queries.from_ipa:
+            return self._phones.read(queries)
+        return self._phones.respelt(queries) if self.lexicon.entries.from_ipa else queries
+
+    @cached_property
+    def _phones(self) -> KnownPhones:
+        own = self.alphabets.outputs if self.invert else self.alphabets.inputs
+        return KnownPhones([*own, *self.lexicon.symbols])
 
     def find(
         self, queries: Batch, top: int, limits: np.ndarray, jobs: Jobs, margin: float | None = None

@@ -9,18 +9,23 @@ import numpy as np
 from wfst_phon.core.errors import log
 from wfst_phon.core.figures import new_figure
 from wfst_phon.edit.alphabets import Alphabets
-from wfst_phon.search.edit_weights import EditWeights, unpack_keys
+from wfst_phon.search.edit_weights import unpack_keys
+from wfst_phon.search.pair import IndexedWeights
 
 _MAX_SIDE = 80  # symbols; more would not be legible
 _CELL_INCHES = 0.19
 
 
-def best_attested(alphabets: Alphabets, weights: EditWeights, side: int) -> list[str]:
-    """The inputs (side 0) or outputs that take part in the most listed edits."""
+def best_attested(alphabets: Alphabets, model: IndexedWeights, side: int) -> list[str]:
+    """The inputs (side 0) or outputs in the most listed edits; of a channel, the likeliest."""
     symbols = (alphabets.inputs, alphabets.outputs)[side]
     if len(symbols) > _MAX_SIDE:
         log.warning(f"drawing the {_MAX_SIDE} best attested of {len(symbols):,} symbols")
-    uses = Counter(unpack_keys(weights.keys)[1 + side].tolist())
+    uses = Counter(unpack_keys(model.weights.keys)[1 + side].tolist())
+    if model.computed:
+        ids = np.array([0, *symbols.values()])
+        insertions = model.tables(model.weights.start, ids[:1], ids)[0].ravel()
+        uses = Counter(dict(zip(ids.tolist(), (-insertions).tolist(), strict=True)))
     return sorted(sorted(symbols, key=lambda symbol: -uses[symbols[symbol]])[:_MAX_SIDE])
 
 

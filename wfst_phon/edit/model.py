@@ -210,7 +210,7 @@ class EditModel(Stage, Saved):
         jobs: Jobs = None,
     ) -> RankedAlignments:
         """`align_top` for each pair."""
-        packed = Pairs.of(pairs, split)
+        packed = self._alphabets.packed(pairs, split)
         paths = self._search(packed, engine).best(check_top(top), jobs)
         return RankedAlignments(Alignments(packed, paths))
 
@@ -240,7 +240,7 @@ class EditModel(Stage, Saved):
         jobs: Jobs = None,
     ) -> np.ndarray:
         """`distance` for each pair."""
-        search = self._search(Pairs.of(pairs, split), engine)
+        search = self._search(self._alphabets.packed(pairs, split), engine)
         return search.total_costs(jobs) if sum else search.least_costs(jobs)
 
     def find(
@@ -314,7 +314,7 @@ class EditModel(Stage, Saved):
         self, inputs: Iterable[str] | None = None, outputs: Iterable[str] | None = None
     ) -> Any:
         """`cost_table` as a matplotlib figure, by default over 80 symbols a side at most."""
-        best = partial(best_attested, self._alphabets, self._weights)
+        best = partial(best_attested, self._alphabets, self._indexed)
         reads = best(0) if inputs is None else list(inputs)
         writes = best(1) if outputs is None else list(outputs)
         return draw_costs(self.cost_table(reads, writes), reads, writes)

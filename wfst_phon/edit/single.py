@@ -5,6 +5,7 @@ Each method returns None where the general search is needed, if only to explain 
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from struct import Struct
 from typing import Any, NamedTuple
 
@@ -68,6 +69,8 @@ class SinglePairs:
     def __init__(self, model: IndexedWeights, alphabets: Alphabets, split: str) -> None:
         self.model, self.alphabets, self.modes = model, alphabets, column_modes(split, 2)
         self.ends = model.ends.tolist()
+        sides = zip(self.modes, alphabets.phones, strict=True)
+        self.joins = any(mode == "ipa" and own.matter for mode, own in sides)
         self.met = _Met({}, _NO_KEYS, _NO_KEYS, [], [], [])
 
     def best(self, v: Any, w: Any) -> tuple[float, bytes, Any, Any] | None:
@@ -136,7 +139,7 @@ class SinglePairs:
         """The symbols, and the numbers of both sides end to end."""
         v = symbols_of(v, self.modes[0]) if isinstance(v, str) else v
         w = symbols_of(w, self.modes[1]) if isinstance(w, str) else w
-        if not (isinstance(v, _LISTS) and isinstance(w, _LISTS)):
+        if self.joins or not (isinstance(v, _LISTS) and isinstance(w, _LISTS)):
             return None
         if not 0 < len(v) + len(w) <= _MAX_LENGTH:
             return None
@@ -150,7 +153,9 @@ class SinglePairs:
         if {*map(type, symbols)} != {str} or "" in symbols or len({*symbols}) > _MAX_SYMBOLS:
             return False
         numbers = {symbol: n for n, symbol in enumerate(dict.fromkeys(symbols), 1)}
-        sides = (Batch.of([list(numbers)], mode) for mode in self.modes)
+        sides = (
+            replace(Batch.of([[*numbers]], mode), from_ipa=mode == "ipa") for mode in self.modes
+        )
         ids = self.alphabets.number(*self.alphabets.forms(*sides))
         plain = not (self.model.has_memory or self.alphabets.radius)
         tables = [*self.model.tables(self.model.weights.start, *ids)[0]] if plain else []

@@ -7,7 +7,10 @@ _HEADING = re.compile(
     r"(source|src|target|tgt|input|output|left|right|word|spelling|orthography|letter|grapheme"
     r"|phone|phoneme|pron|pronunciation|transcription|ipa|canonical|intended|surface|observed"
     r"|reference|ref|hypothesis|hyp|form|sequence|seq|string|text|column|col|entry|symbol"
-    r"|syllable|syllabification)s?[ _]?[12ab]?",
+    r"|syllable|syllabification|lemma|orthographie|ortograf[ií]a|wort|schreibung|lautung"
+    r"|lautschrift|aussprache|silben|transkription|mot|prononciation|syllabe|palabra|parola"
+    r"|palavra|pronunciación|pron[uú]ncia|transcripción|trascrizione|woord|uitspraak"
+    r")s?[ _]?[12ab]?",
     re.IGNORECASE,
 )
 _NUMBER_HEADING = re.compile(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -77,6 +78,13 @@ def read_recordings(
     return {name_of(path): file.rows()}
 
 
+def _as_times(cells: list[tuple[int, list[str]]], column: int) -> tuple[int, int]:
+    """How much this column and the next look like starts and ends: they meet, and have decimals."""
+    rows = [row for _, row in cells[:200] if len(row) > 1]
+    meeting = sum(a[column + 1] == b[column] for a, b in pairwise(rows))
+    return meeting, sum(not row[at].isdecimal() for row in rows for at in (column, column + 1))
+
+
 @dataclass
 class _File:
     source: str
@@ -85,7 +93,7 @@ class _File:
     unit: str | float | None
 
     def rows(self) -> Tier:
-        """`label start end`, or `start end label` as HTK, TIMIT and Audacity write."""
+        """`label start end`, `start label end`, or `start end label` as HTK and Audacity write."""
         cells = [(n, line.split()) for n, line in self._body()]
         timed = self.suffix in _WHOLE_TIMES
         leads, trails = (
@@ -93,6 +101,11 @@ class _File:
             for part in (slice(2), slice(-2, None))
         )
         times_first = leads + timed > trails
+        if leads == trails > 0 and not timed:  # the labels are numbers too, as for tones
+            times_first = _as_times(cells, 0) > _as_times(cells, -2)
+        if not (leads or trails) and all(len(row) == 3 for _, row in cells):
+            cells = [(n, [label, start, end]) for n, (start, label, end) in cells]  # Praat's tables
+            times_first = False
         rows = []
         for n, row in cells:
             if len(row) < 2:

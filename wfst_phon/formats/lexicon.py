@@ -20,6 +20,7 @@ FORMATS = ("auto", "entries", "dictionary", "lexiconp")
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _COMMENT = re.compile(r"\s#\s")
+_BRACKETED = re.compile(r"/[^/]+/|\[[^][]+\]")
 _COUNTED = re.compile(r"\S+ +\d+")  # a line of a frequency list
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.\s]\d{3})+")  # thousands, as some countries write them
 _SAMPLE = 20_000  # lines that settle the layout
@@ -65,6 +66,7 @@ def read_lexicon(path: FilePath, form: str = "auto", split: str = "space") -> Le
         table.cut_leading_numbers(form)
     table.cut_trailing_numbers(form)
     table.cut_comments()
+    table.cut_brackets()
 
     entries = Batch.of(table.texts, split)
     for row in np.flatnonzero(entries.lengths == 0)[:1]:
@@ -180,6 +182,13 @@ class _Rows:
             if np.mean(after) < 0.2:
                 for row, (before, _) in marked.items():
                     self.texts[row] = before
+
+    def cut_brackets(self) -> None:
+        """Dictionaries write /haʊs/ or [haʊs], but one entry such as [noise] is a symbol."""
+        sample = self.texts[:: len(self.texts) // 500 + 1]
+        if any(self.words) and np.mean([bool(_BRACKETED.fullmatch(t)) for t in sample]) > 0.8:
+            log.warning(f"{self.source}: removing the slashes or brackets around the entries")
+            self.texts = [text[1:-1] if _BRACKETED.fullmatch(text) else text for text in self.texts]
 
     def costs(self) -> tuple[np.ndarray, bool]:
         """-log of each probability or, if any number is above 1, of each count's share."""

@@ -22,7 +22,9 @@ _NAMED_SEPARATOR = re.compile(r"sep=([;,|\t])$", re.MULTILINE)  # a first line f
 _LINE = re.compile(r".+")
 
 
-def as_plain_columns(blocks: Iterable[Block], widths: range, titles: int = 0) -> Iterator[Block]:
+def as_plain_columns(
+    blocks: Iterable[Block], widths: range, titles: int = 0, separators: str = ";,|"
+) -> Iterator[Block]:
     """Rewrites blocks whose lines should each have a number of columns within `widths`.
 
     The first `titles` lines of a long table need not agree.
@@ -34,7 +36,7 @@ def as_plain_columns(blocks: Iterable[Block], widths: range, titles: int = 0) ->
             block = replace(block, text=text[named.end() :])
             text, separator = block.text, named[1]
         elif first and not text.isspace():
-            separator = _separator(source.sample(text), widths, titles)
+            separator = _separator(source.sample(text), widths, titles, separators)
             if separator != "\t":
                 log.warning(f"{block.source}: no tabs, so reading {separator!r} between columns")
         if separator not in (None, "\t"):
@@ -77,7 +79,7 @@ def _cells(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
 
 
-def _separator(lines: Iterator[str], widths: range, titles: int) -> str:
+def _separator(lines: Iterator[str], widths: range, titles: int, separators: str) -> str:
     def fits(line: str, separator: str) -> bool:
         try:
             row = _cells(line, separator)
@@ -89,7 +91,7 @@ def _separator(lines: Iterator[str], widths: range, titles: int) -> str:
         sample = list(lines)
         long = len(sample) > 3 * titles and not any("\t" in line for line in sample[:titles])
         lines = iter(sample[titles * long :])
-    left = [*";,|"]
+    left = [*separators]
     for line in lines:
         left = [separator for separator in left if "\t" not in line and fits(line, separator)]
         if not left:

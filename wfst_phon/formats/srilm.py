@@ -5,7 +5,7 @@ In all of them tokens are cut at ASCII white space, and blank lines and `##` lin
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -81,8 +81,15 @@ def read_text(path: FilePath, lower: bool = False) -> Batch:
 
 
 def read_vocabulary(path: FilePath, lower: bool = False) -> list[str]:
-    """The first token of each line."""
-    return [nfc(tokens[0]) for tokens in read_text(path, lower)]
+    return listed_words(read_text(path, lower))
+
+
+def listed_words(lines: Iterable[list[str]]) -> list[str]:
+    """The first token of each line. Of Kaldi's `words.txt`, not epsilon and the `#n` symbols."""
+    rows = [*filter(None, lines)]
+    if rows[:1] == [["<eps>", "0"]]:
+        rows = [row for row in rows[1:] if not re.fullmatch(r"#\d+", row[0])]
+    return [nfc(row[0]) for row in rows]
 
 
 def read_counts(path: FilePath, lower: bool = False) -> tuple[Batch, np.ndarray]:

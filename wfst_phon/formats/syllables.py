@@ -56,7 +56,8 @@ def read_transcriptions(*paths: FilePath, split: str = "space") -> Transcription
 def transcription_blocks(path: FilePath, size: int = BLOCK_CHARACTERS) -> Iterator[Block]:
     """If the first line has no second column, a tab at any line's end is only spacing."""
     single = None
-    for block in as_plain_columns(read_blocks(path, size), range(2, 3)):
+    blocks = read_blocks(path, size)
+    for block in as_plain_columns(blocks, range(2, 3), separators=";,"):  # `|` is IPA
         if single is None and (line := re.search(r"\S.*", block.text)):
             single = "\t" not in line[0].strip()
         spaced = single and "\t" in block.text

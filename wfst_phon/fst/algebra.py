@@ -11,7 +11,7 @@ from wfst_phon.core.errors import Error
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.backend import require_pynini
 from wfst_phon.fst.expansion import MAX_ARCS, check_size, expand
-from wfst_phon.fst.letters import uniform
+from wfst_phon.fst.joining import uniform
 from wfst_phon.fst.machine import SIDES, Machine
 
 
@@ -82,7 +82,8 @@ def composed(machines: Sequence[Machine], limit: int = MAX_ARCS) -> Machine:
     for before, machine in pairwise(machines):
         if not before.copies:
             break
-        inputs |= dict.fromkeys(machine.used("input"))
+        # A name with a space is a model's own, which no text can hold.
+        inputs |= dict.fromkeys(name for name in machine.used("input") if " " not in name)
     first = whole = expand(machines[0], list(inputs), limit)
     for machine in machines[1:]:
         right = expand(machine, whole.outputs[1:], limit)

@@ -8,18 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wfst_phon.core.arrays import distinct, ranks
+from wfst_phon.core.arrays import ranks
 from wfst_phon.core.batch import Batch, forms_of
 from wfst_phon.core.checks import check_engine, check_top
 from wfst_phon.core.choices import Choices, ChoicesLike, Line
+from wfst_phon.core.compounds import KnownPhones
 from wfst_phon.core.errors import Error
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.splitting import symbols_of
 from wfst_phon.fst.job import Job
-from wfst_phon.fst.letters import joined, shown, spell, spell_one, spellable, unspell_one
+from wfst_phon.fst.joining import joined, spellable
+from wfst_phon.fst.letters import shown, spell, spell_one, unspell_one
 from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.network import Network
-from wfst_phon.search.cascade import new_lines
+from wfst_phon.fst.sampling import sample_paths
+from wfst_phon.fst.written import written_words
 from wfst_phon.search.cascade_records import FOUND, Inputs
 from wfst_phon.search.cascade_short import MAX_LENGTH, ShortLines
 
@@ -64,9 +67,19 @@ class Decoder:
     ) -> None:
         """`narrowed` makes the machines for some lines, where those for all would be too large."""
         self.machines, self.narrowed = machines, narrowed
-        self._network = Network(joined(machines))
+        self._network = Network(joined(machines, written={}))
+        self._last: tuple[object, Network] = (
+            None,
+            self._network,
+        )  # replaced whole, as threads share it
         self._reads, self._writes = machines[0].tokens, machines[-1].tokens
         self._spellable = spellable(machines)
+        self._open = {  # the stages that read any word from a grammar, with the chain before each
+            n: (Decoder(machines[:n]), {*right.used("input")})
+            for n, (left, right) in enumerate(pairwise(machines), 1)
+            if left.tokens != "symbols" == right.tokens and right.unknown[0] > 0
+        }
+        self.rebuilds = len(self._network.machines) > len(machines)  # perhaps, for some lines
         self._idle: list[ShortLines] = []  # a thread takes one, and puts it back
 
     def __reduce__(self) -> tuple:
@@ -128,29 +141,31 @@ class Decoder:
 
         records, found = job.parts(search)
         job.errors(records)
-        return records["cost"].copy(), found if job.owners is None else np.ones_like(
-            job.given.costs
-        )
+        found = found if job.owners is None else np.ones_like(job.given.costs)
+        return records["cost"].copy(), found
 
-    def lattice(self, line: Line, within: float = np.inf, **options: Any) -> Machine:
-        job = self._job([line], **options)
-        bests, _ = job.search.best(job.inputs, np.arange(1), job.beam, job.inputs.positions.copy())
-        job.errors(bests)
-        best = bests[0]
-        record = new_lines(np.zeros(1), best["beam"], best["cost"] + within + 1e-4)
-        arrays = job.search.lattice(job.inputs, record)
-        job.errors(record)
-        arcs, own = arrays.arcs, job.read.options
-        arcs["input"] = np.append(0, own.ids)[arcs["input"]]
-        names = [*job.network.names, *own.forms]
-        used = distinct(arcs["output"])[0].tolist()
-        tables = [dict(enumerate(own.forms)), {n: names[n] for n in used}]
-        tokens = [job.network.machines[end].tokens for end in (0, -1)]
-        if tokens[0] != tokens[1]:  # then letters are shown as symbols
-            for table, kind in zip(tables, tokens, strict=True):
-                table |= {n: shown(name, kind) for n, name in table.items() if n}
-        arrays = replace(arrays, input_symbols=tables[0], output_symbols=tables[1], unknown=-1)
-        return Machine(arrays, tokens[0] if tokens[0] == tokens[1] else None)
+    def lattice(self, line: ChoicesLike, within: float, **options: Any) -> Machine:
+        """For one line. If the two ends have different tokens, letters are shown as symbols."""
+        arrays = self._job(line, **options).lattice(within)
+        if self._reads == self._writes:
+            return Machine(arrays, self._reads)
+        reads, writes = (
+            {n: shown(name, tokens) for n, name in (table or {}).items() if n}
+            for table, tokens in (
+                (arrays.input_symbols, self._reads),
+                (arrays.output_symbols, self._writes),
+            )
+        )
+        return Machine(replace(arrays, input_symbols=reads, output_symbols=writes))
+
+    def sample(self, line: ChoicesLike, count: int, seed: int, **options: Any) -> list[Any]:
+        """Random paths for one line, each as its input and its output."""
+        job = self._job(line, **options)
+        paths = sample_paths(Machine(job.lattice(np.inf)), count, seed)
+        whole, given = bool(job.whole[0]), tuple(job.copies(np.arange(1))[0])
+        if self._writes != "symbols":
+            paths = [(v, tuple(unspell_one([*w], self._writes, whole))) for v, w in paths]
+        return paths if self._reads == "symbols" else [(given, w) for _, w in paths]
 
     def _short(self, line: Any, split: str, beam: float, top: int | None) -> list[Hypothesis]:
         """Nothing where the general search is needed, if only to explain what is wrong."""
@@ -158,11 +173,13 @@ class Decoder:
         given = read = symbols_of(line, mode) if isinstance(line, str) else line
         if self.narrowed or not isinstance(given, list | tuple) or "" in given:
             return []
+        if mode == "ipa" and self._phones.matter:
+            return []
         try:
             forms = forms_of(given, mode)
         except TypeError:
             return []
-        if self._spellable is not None and (self._before_open_stages or self._strangers(forms)):
+        if self.rebuilds and (self._open or self._is_loose(split) or self._strangers(forms)):
             return []
         if self._reads != "symbols":
             read = forms = spell_one(forms, self._reads)
@@ -186,35 +203,48 @@ class Decoder:
             found.append(Hypothesis(tuple(output), cost))
         return found
 
-    @cached_property
-    def _before_open_stages(self) -> list["Decoder"]:
-        """The parts of the chain that end in a grammar, where the next stage reads any symbol."""
-        return [
-            Decoder(self.machines[:n])
-            for n, (left, right) in enumerate(pairwise(self.machines), 1)
-            if left.tokens != "symbols" and right.unknown[0] > 0
-        ]
-
     def _strangers(self, forms: list[str]) -> set[str]:
         """Those that may reach a speller which has no arcs for them."""
-        letters = "".join(forms) if self._reads != "symbols" else ""
-        return {*forms, *letters}.difference(self._spellable or ())
+        if self._spellable is None:
+            return set()
+        return {*(forms if self._reads == "symbols" else "".join(forms))} - self._spellable
 
-    def _network_for(self, given: Choices, beam: float | None) -> Network:
+    def _is_loose(self, split: str) -> bool:
+        """Whether the text is to be cut only after the grammar that begins the chain."""
+        return split != self.split_for(split) and self.rebuilds
+
+    def _network_for(self, given: Choices, split: str, beam: float | None) -> Network:
         if self.narrowed:
             own = given.options
             if (own.lengths != 1).any() or not own.ids.all():
                 raise Error("a first stage with this many contexts cannot take alternatives")
-            return Decoder(self.narrowed(own.with_ids(own.ids, given.lines)))._network_for(
-                given, beam
-            )
-        if self._spellable is None:
+            narrow = Decoder(self.narrowed(own.with_ids(own.ids, given.lines)))
+            return narrow._network_for(given, split, beam)
+        strangers, loose, written = (
+            self._strangers(given.options.forms[1:]),
+            self._is_loose(split),
+            {},
+        )
+        for n, (before, known) in self._open.items():
+            written[n] = written_words(before._job(given, split=split, beam=beam), loose) - known
+        if not (strangers or loose or any(written.values())):
             return self._network
-        forms = given.options.forms[1:]
-        for decoder in self._before_open_stages:
-            forms += decoder.best(given, keep_going=True, beam=beam, jobs=1).outputs.forms[1:]
-        strangers = self._strangers(forms)
-        return Network(joined(self.machines, strangers)) if strangers else self._network
+        wanted, last = (strangers, written, loose), self._last
+        if last[0] != wanted:
+            last = self._last = wanted, Network(joined(self.machines, *wanted))
+        return last[1]
+
+    def _choices(self, lines: ChoicesLike, split: str) -> Choices:
+        """With unspaced IPA cut into the phones that the first stage reads."""
+        given = Choices.of(lines, split)
+        if not given.options.from_ipa:
+            return given
+        words = self._phones.read(given.options.with_ids(given.options.ids, given.lines))
+        return Choices.of(words).placed(given.source, given.line_numbers)
+
+    @cached_property
+    def _phones(self) -> KnownPhones:
+        return KnownPhones(self.machines[0].inputs[1:] if self._reads == "symbols" else ())
 
     def _job(
         self,
@@ -225,7 +255,7 @@ class Decoder:
         engine: str = "native",
         jobs: Jobs = None,
     ) -> Job:
-        given = read = Choices.of(lines, self.split_for(split))
+        given = read = self._choices(lines, self.split_for(split))
         whole, owners = np.zeros(len(given), np.bool_), None
         if self._reads != "symbols":
             whole, own = (np.diff(given.lines) == 1) & (split == "space"), given.options
@@ -233,7 +263,7 @@ class Decoder:
                 raise Error("alternatives need a first stage with symbol tables")
             letters, owners = spell(own.with_ids(own.ids, given.lines), self._reads)
             read = Choices.of(letters)
-        network, own = self._network_for(given, beam), read.options
+        network, own = self._network_for(given, split, beam), read.options
         symbols = np.array(network.number(own.forms))
         inputs = Inputs(read.lines, own.offsets, own.ids, read.costs, symbols)
         search = getattr(network, check_engine(engine))

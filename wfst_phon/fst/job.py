@@ -1,6 +1,7 @@
 """Lines that are ready for a search, and the way back from its records to names and messages."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import Choices
 from wfst_phon.core.errors import Error, excerpt
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
+from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.letters import unspell
 from wfst_phon.fst.network import Network
-from wfst_phon.search.cascade import DIVERGES, MAX_BYTES, TOO_LARGE
+from wfst_phon.search.cascade import DIVERGES, MAX_BYTES, TOO_LARGE, new_lines
 from wfst_phon.search.cascade_records import FOUND, NEGATIVE_CYCLE, NO_PATH, Inputs
 
 _CHUNK_OPTIONS = 1 << 15
@@ -82,6 +84,22 @@ class Job(NamedTuple):
         batch = Batch(spellings, forms, ids.astype(np.uint32), offsets_of(sizes))
         tokens = self.network.machines[-1].tokens
         return batch if tokens == "symbols" else unspell(batch, tokens, self.whole[rows].tolist())
+
+    def lattice(self, within: float) -> FstArrays:
+        """The first line's paths, of which any dearer than the best by `within` may be missing."""
+        bests, _ = self.search.best(
+            self.inputs, np.arange(1), self.beam, self.inputs.positions.copy()
+        )
+        self.errors(bests)
+        record = new_lines(np.zeros(1), bests["beam"][0], bests["cost"][0] + within + 1e-4)
+        arrays = self.search.lattice(self.inputs, record)
+        self.errors(record)
+        arcs, own = arrays.arcs, self.read.options
+        arcs["input"] = np.append(0, own.ids)[arcs["input"]]
+        names = [*self.network.names, *own.forms]
+        outputs = {n: names[n] for n in distinct(arcs["output"])[0].tolist()}
+        inputs = dict(enumerate(own.forms))
+        return replace(arrays, input_symbols=inputs, output_symbols=outputs, unknown=-1)
 
     def copies(self, rows: np.ndarray) -> Batch:
         """These lines as they came, with the first of any alternatives."""

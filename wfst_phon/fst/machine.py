@@ -98,7 +98,8 @@ class Machine(Stage, Saved):
         if symbol is None:
             return self
         if symbol not in (*self.inputs, "<eps>"):
-            raise Error(f"the machine has no input symbol {symbol!r}")
+            remedy = "; name its table with isymbols=FILE" * (self.tokens != "symbols")
+            raise Error(f"the machine has no input symbol {symbol!r}{remedy}")
         arcs, sources = self.arrays.arcs, self.arrays.sources
         fails = arcs["input"] == (self.inputs.index(symbol) if symbol in self.inputs else 0)
         if (np.diff(sources[fails]) == 0).any():

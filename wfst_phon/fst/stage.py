@@ -1,12 +1,14 @@
 """What every model can do as a machine: compose, decode, sample, draw and export."""
 
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.choices import ChoicesLike, Line
+from wfst_phon.core.errors import Error
 from wfst_phon.core.parallel import Jobs
 
 if TYPE_CHECKING:
@@ -151,7 +153,7 @@ class Stage:
         """A line's paths as a `pynini.Fst`: all, or those `within` that cost of the best."""
         from wfst_phon.fst.lattices import finished
 
-        machine = self.decoder.lattice(line, within, split=split, beam=beam, engine=engine)
+        machine = self.decoder.lattice([line], within, split=split, beam=beam, engine=engine)
         return finished(machine.to_fst(), within, arc_type)
 
     def sample(
@@ -166,9 +168,11 @@ class Stage:
         """Random `(input, output)` pairs, each path by its weight; for one `line`, if given."""
         from wfst_phon.fst.sampling import sample_paths
 
+        if not isinstance(count, Integral) or count < 0:
+            raise Error(f"count must be a whole number, not {count!r}; the line comes second")
         if line is None:
             return sample_paths(self.to_machine(), count, seed)
-        return sample_paths(self.decoder.lattice(line, split=split, beam=beam), count, seed)
+        return self.decoder.sample([line], count, seed, split=split, beam=beam)
 
     def draw(self) -> Any:
         """A picture, as Graphviz text that Jupyter shows inline."""

@@ -18,11 +18,14 @@ BACKOFF = "#0"
 Table = Mapping[int, str]
 
 
+def _backs_off(machines: Sequence[Machine]) -> bool:
+    """Epsilon arcs stand in fairly for back-off, whose cost deters them; not for free failures."""
+    return any(np.asarray(machine.arrays.failure_cost).any() for machine in machines)
+
+
 def plain(machines: Sequence[Machine], exact: bool) -> Machine:
     """One machine without failure arcs: exact if that is small or demanded, else with a notice."""
-    # Epsilon arcs stand in fairly for back-off, whose cost deters them, but not for free failures.
-    backs_off = any(np.asarray(machine.arrays.failure_cost).any() for machine in machines)
-    limit = SMALL_ARCS if backs_off and not exact else MAX_ARCS
+    limit = SMALL_ARCS if _backs_off(machines) and not exact else MAX_ARCS
     try:
         return without_failures(composed(machines, limit), limit)
     except TooLarge:
@@ -63,7 +66,7 @@ def kaldi(
     machines: Sequence[Machine], exact: bool, phones: Table | None, words: Table | None
 ) -> FstArrays:
     """Back-off arcs read `#0`. The tables number the inputs and outputs; an acceptor has one."""
-    keeps_failures = len(machines) == 1 and not exact
+    keeps_failures = len(machines) == 1 and _backs_off(machines) and not exact
     machine = _over_symbols(machines[0] if keeps_failures else plain(machines, exact))
     inputs, outputs = machine.inputs, machine.outputs
     if machine.arrays.failure is not None:

@@ -1,6 +1,6 @@
 """Scoring pronunciations against a dictionary."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from wfst_phon.core.errors import Error
 from wfst_phon.core.symbols import nfc
 from wfst_phon.edit.model import EditModel
 
-Entries = Iterable[tuple[str, Symbols]]
+Entries = Mapping[str, Symbols] | Iterable[tuple[str, Symbols]]
 
 
 class PronunciationScores(NamedTuple):
@@ -47,7 +47,7 @@ def score_pronunciations(gold: Entries, system: Entries) -> PronunciationScores:
 
 def _by_word(entries: Entries) -> dict[str, list[list[str]]]:
     found: dict[str, list[list[str]]] = {}
-    for word, phones in entries:
+    for word, phones in entries.items() if isinstance(entries, Mapping) else entries:
         symbols = symbols_of(phones, "space") if isinstance(phones, str) else phones
         found.setdefault(nfc("".join(word.split())), []).append([*map(nfc, symbols)])
     return found

@@ -1,6 +1,7 @@
 """The unweighted machines around a pronouncer's n-gram models."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,6 +62,15 @@ def rewriter(table: Mapping[str, list[str]]) -> Machine:
         sources.append(source)
     final = np.append(0, np.full(states - 1, np.inf))
     return _machine(np.array(sources), np.array(arcs, arc_dtype()), final, inputs, outputs)
+
+
+def unsayable(machine: Machine, graphones: Container[str]) -> Machine:
+    """With a space after each graphone's name, so that no export takes one for an input."""
+    reads, writes = (
+        {label: name + " " * (name in graphones) for label, name in enumerate(names)}
+        for names in machine.names
+    )
+    return Machine(replace(machine.arrays, input_symbols=reads, output_symbols=writes))
 
 
 def _machine(

@@ -21,7 +21,7 @@ from wfst_phon.fst.pipeline import Pipeline
 from wfst_phon.fst.stage import Stage
 from wfst_phon.g2p.graphones import cut, parts_of, vocalic
 from wfst_phon.g2p.known import look_up, shares
-from wfst_phon.g2p.machines import proposer, rewriter
+from wfst_phon.g2p.machines import proposer, rewriter, unsayable
 from wfst_phon.g2p.spelling import Part, Report, Speller, letters_of
 from wfst_phon.lexicon.model import Lexicon
 from wfst_phon.ngram.model import NgramModel
@@ -178,7 +178,7 @@ class Pronouncer(Stage, Saved):
 
     def machines(self) -> list[Machine]:
         speller = rewriter(self._speller.table(self._facts["characters"]))
-        return [speller, *self._speaker.machines()]
+        return [speller, *(unsayable(own, self._phones) for own in self._speaker.machines())]
 
     def info(self) -> dict[str, Any]:
         return {

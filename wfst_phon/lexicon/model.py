@@ -64,6 +64,8 @@ class Lexicon(Stage, Saved):
             rows = [(word, entry) for word, given in entries.items() for entry in _variants(given)]
             words, entries = [word for word, _ in rows], [entry for _, entry in rows]
         batch = Batch.of(list(entries), split)
+        if words is None and (batch.lengths == 2).all() and " " in "".join(batch.spellings):
+            raise Error("for pairs of a word and its entry, give a dict, or give `words=`")
         lexicon = cls(batch, None if words is None else list(words), np.empty(0))
         return lexicon.with_costs(
             np.zeros(len(batch)) if costs is None else costs

@@ -31,6 +31,9 @@ class TextFiles:
     def __init__(self, *paths: FilePath) -> None:
         self.paths = paths
 
+    def __iter__(self) -> Iterator[str]:
+        return (line for block in self.blocks(1 << 20) for line in block.lines())
+
     def blocks(self, size: int) -> Iterator[Block]:
         return (block for path in self.paths for block in read_blocks(path, size))
 

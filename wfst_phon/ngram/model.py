@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import numpy as np
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_engine
+from wfst_phon.core.compounds import KnownPhones
 from wfst_phon.core.errors import Error
 from wfst_phon.core.files import FilePath
 from wfst_phon.core.model_file import Contents, Saved, flat, pack_text, unpack_text
@@ -82,6 +84,8 @@ class NgramModel(Stage, Saved):
                 iterator or `TextFiles`, are then counted in chunks and merged in `temp_dir`.
             jobs: a number of threads, or a `Cluster`, to read files and count chunks.
         """
+        if isinstance(vocabulary, str):
+            raise Error("the vocabulary is a list of words, not one string; see `read_lines`")
         words = None if vocabulary is None else Vocabulary(map(nfc, vocabulary))
         if interpolate is None:
             interpolate = smoothing != "good-turing"
@@ -165,7 +169,14 @@ class NgramModel(Stage, Saved):
         )
         return np.concatenate(list(found))
 
+    @cached_property
+    def _phones(self) -> KnownPhones:
+        return KnownPhones(self.vocabulary.words[1:])
+
     def _score_by_openfst(self, batch: Batch, jobs: Jobs) -> np.ndarray:
+        tagged = with_tags(batch)
+        if np.isin(tagged.forms, [START, END])[tagged.ids].sum() > 2 * len(batch):
+            raise Error("the engine openfst takes <s> and </s> only at the ends of a line")
         is_word = ~np.isin(batch.forms, [START, END])[batch.ids]
         bare = batch.with_ids(batch.ids[is_word], offsets_of(is_word)[batch.offsets])
         return self.decode_many(bare, engine="openfst", keep_going=True, jobs=jobs).costs
@@ -179,7 +190,8 @@ class NgramModel(Stage, Saved):
                 ids, offsets = self.table.index.encode("\n".join([*rows, ""]))
                 if len(offsets) == len(rows) + 1:  # or else one holds a line feed
                     return WordScores(self.table, ids, offsets, indexed)
-        tokens = with_tags(Batch.of(rows, split))
+        batch = Batch.of(rows, split)
+        tokens = with_tags(self._phones.read(batch) if batch.from_ipa else batch)
         return WordScores(self.table, self.vocabulary.encode(tokens), tokens.offsets, indexed)
 
     def perplexity(self, sentences: Sentences, *, split: str = "space") -> Perplexity:

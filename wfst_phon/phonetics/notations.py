@@ -42,5 +42,6 @@ def to_ipa(symbol: str, notation: str) -> str | None:
         ipa = mapping(notation).get(symbol.upper()) or mapping(notation).get(bare.upper())
     elif notation == "sampa":
         signs = mapping(notation)
+        bare = bare.replace("ː", ":").replace("ɡ", "g")  # as `--split ipa` has turned them
         ipa = _sampa_signs().sub(lambda sign: signs[sign[0]], bare) if bare.isascii() else None
     return ipa and ipa_form(_STRESS_MARKS[digit] + ipa)

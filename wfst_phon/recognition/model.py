@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ import numpy as np
 from wfst_phon.core.arrays import distinct, offsets_of, ranges, soft_minima
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_top
+from wfst_phon.core.errors import excerpt, log
 from wfst_phon.core.model_file import Contents, Saved, flat, nest, unnest
 from wfst_phon.core.pairs import Pairs, PairsLike
 from wfst_phon.core.parallel import Jobs, chunks, ordered_map
-from wfst_phon.core.symbols import nfc
+from wfst_phon.core.symbols import nfc, plainer
 from wfst_phon.edit.finding import Finder
 from wfst_phon.edit.model import EditModel
 from wfst_phon.edit.training import Settings
@@ -128,8 +130,8 @@ class Recognizer(Stage, Saved):
         jobs: Jobs = None,
     ) -> list[str]:
         """`recognize` for each."""
-        forms, which = Batch.of(observed, split).distinct()
         finder = self._finder(uniform_prior, engine)
+        forms, which = self._heard(finder.read(Batch.of(observed, split))).distinct()
         known, limits = self._remembered(forms, uniform_prior), np.full(len(forms), np.inf)
         np.minimum.at(limits, known.rows, known.scores + self._margin + 1)
         near = finder.find(forms, 1, limits, jobs, self._margin)
@@ -174,8 +176,8 @@ class Recognizer(Stage, Saved):
     ) -> list[list[Guess]]:
         """`recognize_top` for each."""
         check_top(top)
-        forms, which = Batch.of(observed, split).distinct()
         finder, size = self._finder(uniform_prior, engine), len(self.lexicon)
+        forms, which = self._heard(finder.read(Batch.of(observed, split))).distinct()
 
         def search(part: slice) -> Hits:
             some = forms.take(np.arange(part.start, part.stop))
@@ -204,7 +206,7 @@ class Recognizer(Stage, Saved):
             return [edits, words]
         # A remembered variant goes past the edits, as one symbol that names its word.
         variants = self._variants.lexicon
-        marks = [f"word:{word}" for word in variants.words or ()]
+        marks = [f"word {word}" for word in variants.words or ()]
         remembered = Lexicon(variants.entries, marks, variants.costs)
         named = Lexicon.of([[mark] for mark in marks], words=variants.words)
         return [either(edits, remembered.to_machine()), either(words, named.to_machine())]
@@ -212,6 +214,20 @@ class Recognizer(Stage, Saved):
     def _finder(self, uniform_prior: bool, engine: str) -> Finder:
         lexicon = self._even_lexicon if uniform_prior else self.lexicon
         return self.edits._finder(lexicon, True, False, self._sums_paths, engine)
+
+    def _heard(self, observed: Batch) -> Batch:
+        """A phone that training did not show loses diacritics until it is one that it did."""
+        known = self._phones
+        if known.issuperset(observed.forms):
+            return observed
+        forms = [next(filter(known.__contains__, plainer(form)), form) for form in observed.forms]
+        if strange := [form for form in forms if form not in known]:
+            log.warning(f"unknown phones, such as {excerpt(strange[0])}, tell nothing of the word")
+        return replace(observed, spellings=forms, forms=forms)
+
+    @cached_property
+    def _phones(self) -> set[str]:
+        return {"", *self.edits.outputs, *self.lexicon.symbols}
 
     def _by_words(self, priced: Hits, known: Hits) -> Hits:
         """Sums each word's prototypes and its remembered variant."""

@@ -138,10 +138,10 @@ class Cascade:
         return lines
 
     def lattices(
-        self, inputs: Inputs, lines: np.ndarray
+        self, inputs: Inputs, lines: np.ndarray, crowd: int = _NO_CROWD
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yields some of `lines`, filled in, with their edges end to end; valid until the next."""
-        return self._walk(inputs, lines, np.empty(0, np.int64), True, _NO_CROWD)
+        return self._walk(inputs, lines, np.empty(0, np.int64), True, crowd)
 
     def _rest(self, inputs: Inputs) -> np.ndarray:
         """For each position, a lower bound on the cost of reading the rest of its line."""
@@ -175,7 +175,7 @@ class Cascade:
         """RESULT records from these lines' lattices, and their outputs end to end."""
         results, outputs = [np.empty(0, RESULT)], [np.empty(0, np.uint32)]
         known, room = self.chain.labels.shape[1], 1 << 10 if len(lines) < 10 else 1 << 13
-        for some, edges in self._walk(inputs, lines, chosen, True, crowd):
+        for some, edges in self.lattices(inputs, lines, crowd):
             while len(some):
                 own = Ranking.sized(some["nodes"].max(), some["size"].max(), room)
                 done, count, size = rank_lattices(edges, some, top, inputs, known, chosen, own)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wfst_phon.core.arrays import ranges
+from wfst_phon.core.compounds import Compounds, compounds
 from wfst_phon.core.symbols import SymbolTable, nfc
 from wfst_phon.formats.syllables import BOUNDARY
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
-from wfst_phon.syllables.compounds import Compounds, compounds
 from wfst_phon.syllables.phones import Phones, Role
 
 EDGE, CONSONANT, NUCLEUS = range(3)  # a word's edge, and the classes of unseen phones

@@ -7,9 +7,9 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of, take_rows
 from wfst_phon.core.batch import Batch, Symbols
+from wfst_phon.core.compounds import compounds, rejoined
 from wfst_phon.core.errors import Error, excerpt, log
 from wfst_phon.formats.syllables import BOUNDARY, Transcriptions, without_boundaries
-from wfst_phon.syllables.compounds import compounds, rejoined
 from wfst_phon.syllables.phones import Phones, Role
 from wfst_phon.syllables.results import Syllabifications
 
@@ -43,6 +43,7 @@ def check_corpus(
     words, begins = without_boundaries(rejoined(words, compounds(phones.untied(), split)))
     words = words.compact()
     _check_symbols(lines, words)
+    begins = with_stresses(words, begins, phones)
     marked = bool(begins.any())
     if labelled and not marked:
         raise Error(
@@ -76,6 +77,23 @@ def check_corpus(
     if labelled and not begins.any():
         raise Error(f"{lines.source}: every line with a boundary has {fault}; check --nuclei")
     return Corpus(phones, words.take(kept).compact(), begins, int((~regular).sum()))
+
+
+def with_stresses(words: Batch, begins: np.ndarray, phones: Phones) -> np.ndarray:
+    """Dictionaries leave out the boundary before a stress mark, as in `ɪkˈspleɪn`.
+
+    A mark between a consonant and its vowel is another convention, and tells nothing.
+    """
+    roles = np.array([Role.UNKNOWN, *map(phones.role, words.forms[1:])])
+    if Role.STRESS not in roles:
+        return begins
+    stress, nucleus = (roles[words.ids] == role for role in (Role.STRESS, Role.NUCLEUS))
+    firsts = begins.copy()
+    firsts[words.offsets[:-1][words.lengths > 0]] = True
+    before = np.cumsum(nucleus) - nucleus
+    closes = before > np.maximum.accumulate(before * firsts)  # its syllable has a nucleus already
+    is_placed = (np.roll(nucleus, 1) | ~np.roll(nucleus, -1)) & ~np.roll(firsts, -1)
+    return begins | (stress & closes & is_placed)
 
 
 def _check_symbols(lines: Transcriptions, words: Batch) -> None:

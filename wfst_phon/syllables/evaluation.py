@@ -7,7 +7,8 @@ import numpy as np
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error
 from wfst_phon.formats.syllables import without_boundaries
-from wfst_phon.syllables.corpus import TranscriptionsLike, as_transcriptions
+from wfst_phon.syllables.corpus import TranscriptionsLike, as_transcriptions, with_stresses
+from wfst_phon.syllables.phones import Phones
 
 
 class SyllableScores(NamedTuple):
@@ -33,7 +34,7 @@ def score_syllables(gold: TranscriptionsLike, system: TranscriptionsLike) -> Syl
         raise sides[1].error(
             rows[1][row], f"the phones differ from {sides[0].source}, line {rows[0][row] + 1}"
         )
-    right, found = begins.reshape(2, -1)
+    right, found = with_stresses(phones, begins, Phones.guess(phones.forms)).reshape(2, -1)
     word = np.repeat(np.arange(size), phones.lengths[:size])
     correct = np.bincount(word, right != found, size) == 0
     long = np.bincount(word, right, size) > 0

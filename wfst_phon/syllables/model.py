@@ -11,6 +11,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols, forms_of
+from wfst_phon.core.compounds import compounds, rejoin_word, rejoined
 from wfst_phon.core.model_file import Contents, Saved, nest, read_model, unnest
 from wfst_phon.core.parallel import Jobs
 from wfst_phon.core.splitting import symbols_of
@@ -22,7 +23,6 @@ from wfst_phon.fst.machine import Machine
 from wfst_phon.fst.stage import Stage
 from wfst_phon.syllables import training
 from wfst_phon.syllables.alphabet import CONSONANT, Alphabet
-from wfst_phon.syllables.compounds import compounds, rejoin_word, rejoined
 from wfst_phon.syllables.corpus import TranscriptionsLike, as_transcriptions, check_corpus
 from wfst_phon.syllables.linear import Linear
 from wfst_phon.syllables.phones import Phones, Role
@@ -184,7 +184,8 @@ class Syllabifier(Stage, Saved):
             given = without_boundaries(given)[0]
         readings = [*map(self._read, given.forms[1:])]
         marks = [None, *(reading.mark for reading in readings)]
-        read = replace(given, forms=["", *(reading.stand_in for reading in readings)])
+        forms = ["", *(reading.stand_in for reading in readings)]
+        read = replace(given, forms=forms, from_ipa=False)
         if any(marks):
             kept = np.array([mark is None for mark in marks])[given.ids]
             read = read.with_ids(read.ids[kept], offsets_of(kept)[read.offsets])

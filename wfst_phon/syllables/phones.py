@@ -15,8 +15,8 @@ _STRESS_MARKS = "ˈˌ'\"%"  # the last three are SAMPA's
 _SOUND = str.maketrans({"r": "ɹ", "ʧ": "tʃ", "ʤ": "dʒ"} | dict.fromkeys("ˈˌ\u0361"))
 # Affricates and diphthongs so seldom meant as two phones that they need no tie bar.
 _UNTIED = {
-    "ipa": ("tʃ dʒ", "aɪ eɪ ɔɪ ɔʏ aʊ oʊ əʊ"),
-    "sampa": ("tS dZ", "aI eI OI OY aU oU @U"),
+    "ipa": ("tʃ dʒ", "aɪ eɪ ɔɪ ɔʏ aʊ oʊ əʊ ɪə eə ɛə ʊə"),
+    "sampa": ("tS dZ", "aI eI OI OY aU oU @U I@ e@ E@ U@"),
     "arpabet": ("", ""),
 }
 
@@ -63,7 +63,8 @@ class Phones:
         best = FeatureTable.for_symbols(symbols)
         arpabet = {*filter(FeatureTable("arpabet").is_syllabic, symbols)}
         others = {*filter(best.is_syllabic, symbols)} - arpabet
-        return cls("arpabet" if len(arpabet) > len(others) else best.notation, nuclei)
+        stressed = any(symbol[-1].isdigit() for symbol in arpabet)  # which settles a tie
+        return cls("arpabet" if len(arpabet) + stressed > len(others) else best.notation, nuclei)
 
     def is_plain(self, symbols: Iterable[str]) -> bool:
         """Whether a guess is safe from these symbols, however few: ASCII might yet be SAMPA."""

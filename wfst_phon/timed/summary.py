@@ -28,10 +28,10 @@ class TimedSummary(NamedTuple):
     within_50_ms: float | None = None
 
 
-def summarize_timed(alignments: Iterable[TimedAlignment]) -> TimedSummary:
+def summarize_timed(alignments: TimedAlignment | Iterable[TimedAlignment]) -> TimedSummary:
     """Counts the links of each kind, and measures the boundary errors, over all recordings."""
     counts, parts, cost = np.zeros(5, np.int64), [np.empty(0)], 0.0
-    for found in alignments:
+    for found in [alignments] if isinstance(alignments, TimedAlignment) else alignments:
         missing = found.rows < 0
         i, j = found.rows[~missing.any(axis=1)].T
         counts += [1, found.same.sum(), len(i) - found.same.sum(), *missing.sum(axis=0)]

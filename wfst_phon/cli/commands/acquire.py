@@ -11,6 +11,7 @@ from wfst_phon.cli.commands.channel import features_option
 if TYPE_CHECKING:
     from wfst_phon.acquisition.learning import Acquisition
 
+_SAVED = "lexicon.tsv", "channel.wfst", "bigram.wfst", "decoder.wfst"
 _MAX_ROUNDS = 100
 
 
@@ -70,6 +71,7 @@ def acquire(
     """
     from wfst_phon.acquisition import learning
     from wfst_phon.acquisition.utterances import Utterances
+    from wfst_phon.core.errors import Error
     from wfst_phon.core.files import check_output
     from wfst_phon.phonetics.features import read_features
 
@@ -77,6 +79,9 @@ def acquire(
     own, utterances = features and read_features(features), Utterances.read(source, split=split)
     if save:
         save.mkdir(parents=True, exist_ok=True)
+        for name in _SAVED if not (save / _round_name(0)).exists() else ():
+            if (save / name).exists():
+                raise Error(f"{save / name} is not from an earlier run; --save to another folder")
         for name in ["lexicon.tsv", *map(_round_name, range(_MAX_ROUNDS + 1))]:
             check_output(save / name, [source, features])
     learned = learning.acquire(

@@ -191,12 +191,16 @@ def recognize(
         lines = parse_sequences(block, split, MAX_QUERY)
         (rows,) = lines.lengths.nonzero()
         observed = lines.take(rows)
-        if top is None and form == "tsv":
+        if top is None:
             words = iter(recognizer.recognize_many(observed, jobs=1, **how))
-            return len(lines), text_lines(next(words) if n else "" for n in lines.lengths.tolist())
-        ranked = recognizer.recognize_top_many(observed, top or 1, jobs=1, **how)
+            if form == "tsv":
+                return len(lines), text_lines(next(words) if n else "" for n in lines.lengths)
+            ranked = [[{"word": word}] for word in words]
+        else:
+            found = recognizer.recognize_top_many(observed, top, jobs=1, **how)
+            ranked = [[guess._asdict() for guess in guesses] for guesses in found]
         records = [
-            {"line": block.first_line + row, "observed": phones, **guess._asdict()}
+            {"line": block.first_line + row, "observed": phones, **guess}
             for row, phones, guesses in zip(rows.tolist(), observed, ranked, strict=True)
             for guess in guesses
         ]
@@ -206,7 +210,7 @@ def recognize(
             f"{' '.join(r['observed'])}\t{r['word']}\t{r['posterior']:.4g}" for r in records
         )
 
-    size = 1 << 17 if top is None and form == "tsv" else 1 << 12
+    size = 1 << 17 if top is None else 1 << 12
     stream(answer, read_blocks(source, size), output, jobs)
 
 

@@ -36,8 +36,8 @@ from wfst_phon.cli.commands.lexicon import open_lexicon
 @click.option("--phones", metavar="FILE", help="Kaldi, k2: number the inputs by this phones.txt.")
 @click.option(
     "--disambiguate/--no-disambiguate",
-    default=True,
-    help="Kaldi, k2: whether a lexicon gets #n symbols.",
+    default=None,
+    help="Kaldi, k2: whether a lexicon gets #n symbols. Default: yes.",
 )
 @click.option("--inputs", metavar="FILE", help="Edit models: read only the symbols in this file.")
 @click.option("--outputs", metavar="FILE", help="Edit models: write only the symbols in this file.")
@@ -52,6 +52,7 @@ def export(
     lexicon: str | None,
     lexicon_format: str,
     split: str,
+    disambiguate: bool | None,
     **how: Any,
 ) -> None:
     """Write a model as an OpenFst machine, for OpenFst or a tool built on it.
@@ -68,6 +69,11 @@ def export(
     from wfst_phon.fst.machine import Machine
     from wfst_phon.loading import load
 
+    for name in ("words", "phones") if how["target"] not in ("kaldi", "k2") else ():
+        if how[name]:
+            raise click.UsageError(f"--{name} is for the targets kaldi and k2")
+    if how["target"] != "openfst" and how["arc_type"] != "standard":
+        raise click.UsageError("--arc-type is for the target openfst")
     check_output(
         output, [stages.stage_path(model), inputs, outputs, lexicon, how["words"], how["phones"]]
     )
@@ -81,7 +87,12 @@ def export(
         stage = Machine(arrays)
     else:
         stage = stages.open_stage(model)
-    tables = exporting.export(stage, output, text=None if form is None else form == "text", **how)
+    if disambiguate and stage.kind != "lexicon":
+        raise click.UsageError("--disambiguate is for a lexicon by itself, which it also repeats")
+    text = None if form is None else form == "text"
+    tables = exporting.export(
+        stage, output, text=text, disambiguate=disambiguate is not False, **how
+    )
     if tables:
         log.warning(f"symbols are in {' and '.join(map(str, tables))}")
 

@@ -108,6 +108,7 @@ def train_ngram(
     from wfst_phon.core.errors import Error
     from wfst_phon.core.files import check_output
     from wfst_phon.formats.arpa import has_arpa_name
+    from wfst_phon.formats.srilm import listed_words
     from wfst_phon.formats.text import read_lines
     from wfst_phon.loading import load
     from wfst_phon.ngram.corpus import TextFiles
@@ -123,7 +124,7 @@ def train_ngram(
     check_output(output, [*sources, vocabulary, mix])
     other, words = mix and load(mix, "ngram"), None
     if vocabulary is not None:
-        words = [word for line in read_lines(vocabulary) for word in line.split()[:1]]
+        words = listed_words(map(str.split, read_lines(vocabulary)))
     if words == []:
         raise Error(f"{vocabulary}: no words; list them one a line")
     text = TextFiles(*sources)

@@ -1,6 +1,6 @@
 """The commands that join machines and decode through them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -53,8 +53,6 @@ def decode(
     Example:
       echo 'k n i t' | wfst-phon decode -m spelling.wfst -m lexicon.wfst
     """
-    from dataclasses import replace
-
     from wfst_phon.cli.decoded_text import best_text, ranked_text
     from wfst_phon.cli.streaming import Text, stream
     from wfst_phon.core.choices import Choices
@@ -69,9 +67,7 @@ def decode(
         lines = parse_sequences(block, decoder.split_for(split), known=decoder.reads)
         (rows,) = lines.lengths.nonzero()
         given = lines if len(rows) == len(lines) else lines.take(rows)
-        choices = replace(
-            Choices.of(given), source=block.source, line_numbers=rows + block.first_line
-        )
+        choices = Choices.of(given).placed(block.source, rows + block.first_line)
         if top is None:
             found = decoder.best(choices, split=split, jobs=1, **how)
             text = best_text(lines, found, block.first_line, form, costs)
@@ -83,7 +79,9 @@ def decode(
         return len(lines), text, len(found.errors)
 
     size = 1 << 12  # through a chain, even a short block may be long work for one thread
-    if len(decoder.machines) == 1 and not decoder.narrowed:
+    if decoder.rebuilds:
+        size = 1 << 16
+    elif len(decoder.machines) == 1 and not decoder.narrowed:
         size = max(size, BLOCK_CHARACTERS // (4 * (top or 1)))
     if failures := sum(stream(answer, read_blocks(source, size), output, jobs)):
         raise Error(f"lines without a path, which were copied: {failures:,}")
@@ -168,22 +166,27 @@ def sample(
     import numpy as np
 
     from wfst_phon.cli.streaming import json_lines, text_lines
+    from wfst_phon.core.choices import Choices
     from wfst_phon.core.files import check_output, open_output
     from wfst_phon.formats.text import parse_sequences, read_blocks
 
     check_output(output, [source, *map(stages.stage_path, models)])
     pipeline, seeds = stages.open_pipeline(models), np.random.default_rng(seed)
     accepts = all(machine.is_acceptor for machine in pipeline.decoder.machines)
-    lines = (
-        [None]
-        if source is None
-        else (
-            line for block in read_blocks(source) for line in parse_sequences(block, split) if line
-        )
-    )
+
+    def batches() -> Iterator[list]:
+        if source is None:
+            yield pipeline.sample(count, seed=seeds.integers(1 << 62))
+            return
+        decoder = pipeline.decoder
+        for block in read_blocks(source):
+            lines = parse_sequences(block, decoder.split_for(split), known=decoder.reads)
+            for row in np.flatnonzero(lines.lengths)[:, None]:
+                line = Choices.of(lines.take(row)).placed(block.source, row + block.first_line)
+                yield decoder.sample(line, count, seeds.integers(1 << 62), split=split)
+
     with open_output(output) as out:
-        for line in lines:
-            paths = pipeline.sample(count, line, seed=seeds.integers(1 << 62))
+        for paths in batches():
             if form == "jsonl":
                 out.write(json_lines({"input": v, "output": w} for v, w in paths))
             else:

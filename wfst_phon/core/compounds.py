@@ -1,14 +1,49 @@
 """Putting back together the phones that cutting unspaced text takes apart, as `aɪ` and `tʃ`."""
 
 from collections.abc import Iterable
-from functools import reduce
+from dataclasses import replace
+from functools import cached_property, reduce
 
 import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows, offsets_of
 from wfst_phon.core.batch import Batch
+from wfst_phon.core.symbols import ipa_form
 
 Compounds = list[list[str]]  # each phone's pieces, the longest phone first
+
+_MOST_PHONES = 2000  # a larger alphabet holds words or characters
+
+
+class KnownPhones:
+    """Reads unspaced IPA in terms of a model's own symbols."""
+
+    def __init__(self, symbols: Iterable[str]) -> None:
+        self._symbols = {*symbols}
+
+    @cached_property
+    def compounds(self) -> Compounds:
+        phones = self._symbols if len(self._symbols) <= _MOST_PHONES else ()
+        return compounds(sorted(phone for phone in phones if phone[:1] != "<"), "ipa")
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """The model's own for each form, so that ASCII `g` and `:` meet `ɡ` and `ː`."""
+        return {ipa_form(symbol): symbol for symbol in sorted(self._symbols)}
+
+    @cached_property
+    def matter(self) -> bool:
+        """Whether `read` can change anything."""
+        return bool(self.compounds) or not self._symbols.issuperset(self.spellings)
+
+    def read(self, batch: Batch) -> Batch:
+        """Batches that were cut in other ways stay as they are."""
+        return self.respelt(rejoined(batch, self.compounds)) if batch.from_ipa else batch
+
+    def respelt(self, batch: Batch) -> Batch:
+        known, own = self._symbols, self.spellings
+        forms = [form if form in known else own.get(ipa_form(form), form) for form in batch.forms]
+        return replace(batch, forms=forms)
 
 
 def compounds(phones: Iterable[str], split: str) -> Compounds:
@@ -54,4 +89,5 @@ def _joined(words: Batch, pieces: list[str]) -> Batch:
         words.forms + ["".join(pieces)] * len(spellings),
         ids[kept],
         offsets_of(kept)[words.offsets],
+        words.from_ipa,
     )
