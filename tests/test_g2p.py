@@ -117,6 +117,12 @@ def test_is_a_stage_and_an_fst(small):
     assert "".join(small.invert().decode("b æ n d").output).lower().startswith("b")
 
 
+def test_a_large_model_exports_its_plain_part(monkeypatch, caplog):
+    monkeypatch.setattr("wfst_phon.g2p.model._MOST_EXPORTED", 0)
+    both, plain = (wp.Pronouncer.train(wp.Lexicon.read(LEXICON), plain=p) for p in (False, True))
+    assert both.to_fst() == plain.to_fst() and "--plain" in caplog.text
+
+
 def test_a_plain_model_exports(cli):
     assert cli("train", "g2p", LEXICON, "--plain", "-o", "m").status == 0
     assert ["plain", "True"] in cli("info", "m").rows

@@ -11,6 +11,7 @@ from wfst_phon.formats.openfst import write_binary
 from wfst_phon.fst import targets
 from wfst_phon.fst.pipeline import Pipeline
 from wfst_phon.fst.sherpa import byte_machine
+from wfst_phon.fst.stage import Stage
 from wfst_phon.lexicon.kaldi import lexicon_machine
 from wfst_phon.lexicon.model import Lexicon
 
@@ -53,6 +54,8 @@ def export(
     if target != "openfst" and arc_type != "standard":
         raise Error("only the target openfst takes another arc type")
     tables = {}
+    if not exact and isinstance(model, Stage):
+        model = model.exportable()
     if target in ("kaldi", "k2"):
         given = [table and read_table(table) for table in (phones, words)]
         reads, writes = (table or None for table in given)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from wfst_phon.core.arrays import ranges
 from wfst_phon.core.errors import Error
+from wfst_phon.core.parallel import chunks
 from wfst_phon.fst.arrays import FstArrays
 from wfst_phon.fst.backend import require_pynini
 from wfst_phon.fst.expansion import MAX_ARCS, check_size, expand
@@ -109,26 +111,38 @@ def _check_product(left: FstArrays, right: FstArrays, limit: int) -> None:
     )
     if writes[1:] @ reads[1:] + writes[0] * len(right.final) + reads[0] * len(left.final) <= limit:
         return
-    if len(left.arcs) * len(right.final) > len(right.arcs) * len(left.final):
-        left, right = right.flipped(), left.flipped()  # so that the narrower states' arcs are tried
-    keys = right.sources << 32 | right.arcs["input"]
+    sides = left.flipped(), right  # so that both are sorted by the labels on which they meet
+    keys = [side.sources << 32 | side.arcs["input"] for side in sides]
+    fans = [np.diff(side.offsets) for side in sides]
     seen = waiting = np.array([left.start << 32 | right.start])
     arcs = 0
+
+    def matches(k: int, states: np.ndarray, labels: np.ndarray | int) -> tuple[Any, np.ndarray]:
+        """The targets of side k's arcs with these labels, and how many each state has."""
+        nonlocal arcs
+        wanted = states << 32 | labels
+        starts, ends = keys[k].searchsorted(wanted), keys[k].searchsorted(wanted, "right")
+        check_size(arcs := arcs + (ends - starts).sum(), limit)
+        return sides[k].arcs["target"][ranges(starts, ends - starts)].astype(
+            np.int64
+        ), ends - starts
+
     while len(waiting):
-        step = max(limit // 8 // int(np.diff(left.offsets).max()), len(waiting) // 64, 1)
-        reached = []
-        for block in np.split(waiting, range(step, len(waiting), step)):
-            first, second = block >> 32, block & 0xFFFFFFFF
-            fan = left.offsets[first + 1] - left.offsets[first]
-            taken, beside = left.arcs[ranges(left.offsets[first], fan)], np.repeat(second, fan)
-            silent, targets = taken["output"] == 0, taken["target"].astype(np.int64)
-            wanted = np.append((beside << 32 | taken["output"])[~silent], second << 32)
-            starts = np.searchsorted(keys, wanted)
-            counts = np.searchsorted(keys, wanted, "right") - starts
-            check_size(arcs := arcs + counts.sum() + silent.sum(), limit)
-            both = np.repeat(np.append(targets[~silent], first), counts) << 32
-            both |= right.arcs["target"][ranges(starts, counts)]
-            reached.append(np.append(both, (targets << 32 | beside)[silent]))
+        pairs, reached = np.stack([waiting >> 32, waiting & 0xFFFFFFFF]), []
+        widths = fans[0][pairs[0]], fans[1][pairs[1]]
+        for k, shift in enumerate((32, 0)):  # the narrower state's arcs are tried, as pynini does
+            targets, counts = matches(k, pairs[k], 0)
+            reached.append(np.repeat(pairs[1 - k], counts) << 32 - shift | targets << shift)
+            narrow = pairs[:, (widths[0] > widths[1]) == k]
+            for part in chunks(fans[k][narrow[k]], 1 << 21):
+                own, other = narrow[k, part], narrow[1 - k, part]
+                taken = sides[k].arcs[ranges(sides[k].offsets[own], fans[k][own])]
+                other, taken = (
+                    a[taken["input"] > 0] for a in (np.repeat(other, fans[k][own]), taken)
+                )
+                targets, counts = matches(1 - k, other, taken["input"])
+                mine = np.repeat(taken["target"].astype(np.int64), counts)
+                reached.append(mine << shift | targets << 32 - shift)
         found = np.sort(np.concatenate(reached))
         found = found[np.diff(found, prepend=-1) != 0]
         waiting = found[seen[np.searchsorted(seen, found) % len(seen)] != found]

@@ -32,6 +32,10 @@ class Stage:
 
         return [Machine(self.to_arrays())]  # type: ignore[attr-defined]
 
+    def exportable(self) -> "Stage":
+        """What an export holds, unless it is to be exact."""
+        return self
+
     def __matmul__(self, other: Any) -> "Pipeline":
         return _pipeline(self, other)
 
@@ -65,7 +69,7 @@ class Stage:
         """
         from wfst_phon.fst.targets import openfst
 
-        return openfst(self.machines(), arc_type, exact).to_fst()
+        return openfst((self if exact else self.exportable()).machines(), arc_type, exact).to_fst()
 
     def decode(
         self, line: Line, *, split: str = "space", beam: float | None = None, engine: str = "native"

@@ -30,6 +30,7 @@ BEAM = 7.0
 MAX_ORDER = 12
 # Of the two n-gram models, fitted so that held-out pronunciations get the most probability.
 _WEIGHTS, _PLAIN_WEIGHT = [0.75, 0.26], 0.85
+_MOST_EXPORTED = 5000  # n-grams
 _MODELS = "joint", "vowels"
 
 Dictionary = Lexicon | Mapping[str, Symbols] | Iterable[tuple[str, Symbols]]
@@ -75,7 +76,7 @@ class Pronouncer(Stage, Saved):
         Args:
             order: how many graphones an n-gram spans.
             keep_case: capitals are letters of their own.
-            plain: leave out the model of vowels. It is then less accurate, but fits one FST.
+            plain: leave out the model of vowels. It is then less accurate, but smaller and quicker.
             split: how to cut phones that are given as a string.
         """
         if not 1 <= order <= MAX_ORDER:
@@ -179,6 +180,17 @@ class Pronouncer(Stage, Saved):
     def machines(self) -> list[Machine]:
         speller = rewriter(self._speller.table(self._facts["characters"]))
         return [speller, *(unsayable(own, self._phones) for own in self._speaker.machines())]
+
+    def exportable(self) -> Self:
+        """The product of two n-gram models is far too large, but for a toy dictionary."""
+        if len(self._models) == 1 or self.info()["ngrams"] <= _MOST_EXPORTED:
+            return self
+        log.warning(
+            "leaving out the second n-gram model, as `train g2p --plain` does, to fit one FST"
+        )
+        return type(self)(
+            self._proposals, self._models[:1], self._facts | {"weights": [_PLAIN_WEIGHT]}
+        )
 
     def info(self) -> dict[str, Any]:
         return {

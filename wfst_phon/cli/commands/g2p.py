@@ -40,7 +40,7 @@ def _entries(path: str, form: str, split: str) -> Any:
 )
 @click.option("--keep-case", is_flag=True, help="Capitals are letters of their own.")
 @click.option(
-    "--plain", is_flag=True, help="One n-gram model: less accurate, but small enough to export."
+    "--plain", is_flag=True, help="One n-gram model: less accurate, but smaller and quicker."
 )
 @options.lexicon_format
 @options.split(each="the word (always chars) and one for the phones")
