@@ -97,7 +97,9 @@ class FstArrays:
         require_pynini()
         import pywrapfst
 
-        bare = fst.copy().set_input_symbols(None).set_output_symbols(None)
+        bare = fst
+        if fst.input_symbols() is not None or fst.output_symbols() is not None:
+            bare = fst.copy().set_input_symbols(None).set_output_symbols(None)
         data = pywrapfst.convert(bare, "const").write_to_string()
         arc_type = fst.arc_type()
         at = len(_header_start(arc_type))
