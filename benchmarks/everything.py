@@ -82,9 +82,10 @@ def measure(feature: Feature) -> None:
 
 
 def whole(name: str, command: list, small: list, large: list, peer: tuple[str, Run] | None = None):
-    little, big = ours(*command, *small), ours(*command, *large, repeats=1)
+    first, little = first_run(*command, *small), ours(*command, *small)
+    big = ours(*command, *large, repeats=1)  # last, so that its model is the one that stays
     theirs = beside(f"{peer[0]}: {peer[1]}", big.seconds, peer[1].seconds) if peer else ""
-    row(name, little, big, theirs, first_run(*command, *small))
+    row(name, little, big, theirs, first)
 
 
 def both(name: str, lines: list[str]) -> tuple[list[Path], list[Path]]:
@@ -143,7 +144,7 @@ def files() -> None:
             if b" arcs" not in error.stderr:
                 raise
             exporting = "refused: too many arcs"
-        row(path.name, f"{path.stat().st_size / 1e6:.2g} MB", f"{loading * 1e3:.0f} ms", exporting)
+        row(path.name, f"{path.stat().st_size / 1e6:.2f} MB", f"{loading * 1e3:.0f} ms", exporting)
 
 
 if __name__ == "__main__":
