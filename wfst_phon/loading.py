@@ -149,9 +149,8 @@ def run_grammar(path: FilePath) -> Any:
     from wfst_phon.fst.pipeline import Pipeline
 
     require_pynini()
-    sys.path.insert(
-        0, folder := str(Path(path).resolve().parent)
-    )  # as Python would, for its imports
+    folder = str(Path(path).resolve().parent)
+    sys.path.insert(0, folder)  # as Python would, for its imports
     try:
         build = runpy.run_path(str(path)).get("grammar")
         stage = build() if callable(build) else None

@@ -50,9 +50,8 @@ def evaluate() -> None:
 for module in iter_modules(commands.__path__):
     for name, command in vars(import_module(f"{commands.__name__}.{module.name}")).items():
         if isinstance(command, click.Command) and not name.startswith("_"):
-            {"train": train, "evaluate": evaluate}.get(name.split("_")[0], main).add_command(
-                command
-            )
+            group = {"train": train, "evaluate": evaluate}.get(name.split("_")[0], main)
+            group.add_command(command)
 
 
 class _Notices(logging.Handler):

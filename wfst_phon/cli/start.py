@@ -42,9 +42,7 @@ def start() -> None:
 
 
 def _run() -> None:
-    os.environ.setdefault(
-        "OPENBLAS_NUM_THREADS", "1"
-    )  # numpy's idle threads would compete with ours
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones would compete with ours
     gc.set_threshold(200_000)  # imports make many objects, and no garbage
     from wfst_phon.cli.main import call, main
 

@@ -68,10 +68,8 @@ class Decoder:
         """`narrowed` makes the machines for some lines, where those for all would be too large."""
         self.machines, self.narrowed = machines, narrowed
         self._network = Network(joined(machines, written={}))
-        self._last: tuple[object, Network] = (
-            None,
-            self._network,
-        )  # replaced whole, as threads share it
+        # The last network that some lines needed. It is replaced whole, as threads share it.
+        self._last: tuple[object, Network] = None, self._network
         self._reads, self._writes = machines[0].tokens, machines[-1].tokens
         self._spellable = spellable(machines)
         self._open = {  # the stages that read any word from a grammar, with the chain before each
@@ -220,11 +218,8 @@ class Decoder:
                 raise Error("a first stage with this many contexts cannot take alternatives")
             narrow = Decoder(self.narrowed(own.with_ids(own.ids, given.lines)))
             return narrow._network_for(given, split, beam)
-        strangers, loose, written = (
-            self._strangers(given.options.forms[1:]),
-            self._is_loose(split),
-            {},
-        )
+        strangers, loose = self._strangers(given.options.forms[1:]), self._is_loose(split)
+        written = {}
         for n, (before, known) in self._open.items():
             written[n] = written_words(before._job(given, split=split, beam=beam), loose) - known
         if not (strangers or loose or any(written.values())):

@@ -7,6 +7,7 @@ import click
 from wfst_phon.cli import options
 
 if TYPE_CHECKING:
+    from wfst_phon.core.parallel import Jobs
     from wfst_phon.edit.model import EditModel
 
 
@@ -89,7 +90,7 @@ def train_edit(
     output: str,
     boundary: str | None,
     split: str,
-    jobs: int | None,
+    jobs: "Jobs",
     **settings: Any,
 ) -> None:
     """Learn edit costs from lines `v<TAB>w` or `v<TAB>w<TAB>count`.
@@ -153,7 +154,7 @@ def align(
     split: str,
     form: str,
     engine: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
 ) -> None:
     """Align the two sides of each line `v<TAB>w`.
@@ -225,7 +226,7 @@ def distance(
     split: str,
     form: str,
     engine: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
 ) -> None:
     """Print the edit distance for each line `v<TAB>w`.

@@ -9,6 +9,7 @@ from wfst_phon.cli.commands.channel import features_option
 from wfst_phon.cli.commands.edit import checked_settings, given_costs
 
 if TYPE_CHECKING:
+    from wfst_phon.core.parallel import Jobs
     from wfst_phon.lexicon.model import Lexicon
 
 
@@ -48,7 +49,7 @@ def find(
     gap: str,
     split: str,
     form: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
     **how: Any,
 ) -> None:
@@ -116,7 +117,7 @@ def train_recognizer(
     features: str | None,
     model: str | None,
     split: str,
-    jobs: int | None,
+    jobs: "Jobs",
     **settings: Any,
 ) -> None:
     """Learn to name words from lines `word<TAB>observed phones[<TAB>count]`.
@@ -147,9 +148,8 @@ def train_recognizer(
     settings["features"] = read_features(features) if features else None
     entries = None if lexicon is None else open_lexicon(lexicon, lexicon_format, split)
     pairs = Pairs.concatenate([read_pairs(source, split=split, words=True) for source in sources])
-    Recognizer.train(pairs, entries, method=method, jobs=jobs, progress=True, **settings).save(
-        output
-    )
+    learned = Recognizer.train(pairs, entries, method=method, jobs=jobs, progress=True, **settings)
+    learned.save(output)
 
 
 @click.command()
@@ -168,7 +168,7 @@ def recognize(
     top: int | None,
     split: str,
     form: str,
-    jobs: int | None,
+    jobs: "Jobs",
     output: str,
     **how: Any,
 ) -> None:
