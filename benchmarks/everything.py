@@ -3,11 +3,12 @@
 python benchmarks/everything.py [PART ...]
 
 The parts are the groups of features.py, then `training` and `files`; by default all run, in about
-six minutes. Needs the extra `bench`, GNU time, KenLM's programs on the PATH, and WFST_PHON_CORPORA.
+five minutes. Needs the extra `bench`, GNU time, KenLM's programs on the PATH, and WFST_PHON_CORPORA.
 """
 
 import contextlib
 import logging
+import re
 import sys
 import tempfile
 import tracemalloc
@@ -71,7 +72,7 @@ def measure(feature: Feature) -> None:
         their_small, their_large = (peer.command(path).seconds for path in files)
         their_batch = their_batch or (their_large - their_small) / feature.large
     row(
-        f"`{feature.name}`",
+        re.sub("^[^,]+", r"`\g<0>`", feature.name),
         peer.name,
         beside(f"{call * 1e6:.{call < 1e-5:d}f} µs", call, their_call),
         beside(f"{float(f'{1 / batch:.2g}'):,.0f}/s, {memory:.0f} MB", batch, their_batch),
