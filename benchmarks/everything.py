@@ -3,7 +3,7 @@
 python benchmarks/everything.py [PART ...]
 
 The parts are the groups of features.py, then `training` and `files`; by default all run, in about
-five minutes. Needs the extra `bench`, GNU time, KenLM's programs on the PATH, and WFST_PHON_CORPORA.
+five minutes. Needs the extra `bench`, GNU time, KenLM on the PATH, and WFST_PHON_CORPORA.
 """
 
 import contextlib
