@@ -179,6 +179,11 @@ def test_endless_outputs_are_ranked():
     assert [cost for _, cost in looping.decode_top("a", 6)] == [0, 0.5, 0.5, 1, 1, 1]
 
 
+def test_a_silent_way_back_to_the_start_takes_no_outputs_place():
+    looping = machine([(0, "", "b", 5, 0), (0, "", "", 0.1, 0)], {0: 0})
+    assert [cost for _, cost in looping.decode_top("", 3)] == [0, 5, 10]
+
+
 def test_ranking_past_the_memory_limit_stops(monkeypatch):
     monkeypatch.setattr(cascade, "MAX_BYTES", 1e6)
     coin = machine([(0, "a", "x", 0, 0), (0, "a", "y", 0, 0)], {0: 0})

@@ -154,3 +154,8 @@ def test_short_words_and_frequency_lists(write):
 def test_a_word_may_have_several_entries():
     found = wp.Lexicon.of({"read": ["r i d", "r e d"], "a": ["ə"]})
     assert entries(found) == [("read", "r i d"), ("read", "r e d"), ("a", "ə")]
+
+
+def test_a_stray_tab_is_blamed_on_its_own_line(write):
+    with pytest.raises(wp.Error, match="line 3: one column more"):
+        wp.Lexicon.read(write("words", "a\tæ\nat\tæ t\ncat\tk\tæ t\n"))

@@ -164,6 +164,9 @@ class _Rows:
             cells = [text.partition("\t") for text in self.texts]
             self.texts = [first for first, _, _ in cells]
             self.numbers = [rest.strip() for _, _, rest in cells]
+            filled = [row for row, text in enumerate(self.numbers) if text]
+            if 0 < len(filled) < len(cells) / 2:
+                raise self.error(filled[0], "one column more than most lines have; remove its tab")
         else:
             return
         log.warning(f"{self.source}: taking the last column as each entry's frequency")

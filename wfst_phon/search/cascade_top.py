@@ -157,7 +157,8 @@ def rank_lattices(
                     return before
                 if edge.output:
                     prefix = _claim(r, prefix, i64(edge.output) | 1 << 31, step, base)
-                if _claim(r, prefix, i64(edge.target), step, base) == step:
+                is_start = prefix == edge.target == 0  # which the table does not hold
+                if not is_start and _claim(r, prefix, i64(edge.target), step, base) == step:
                     node, steps, r.prefixes[u(step)], way = edge.target, step, prefix, r.ways[step]
                     way.back, way.output, way.option = back, edge.output, edge.option
         base += steps
