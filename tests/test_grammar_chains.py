@@ -116,3 +116,8 @@ def test_a_grammar_file_imports_its_neighbours(cli, write):
     write("rules/letters_of_ours.py", "import pynini\nRULE = pynini.cross('a', 'b')\n")
     path = write("rules/main.py", "from letters_of_ours import RULE\ngrammar = lambda: RULE\n")
     assert str(wp.run_grammar(path).decode("a")) == "b"
+
+
+def test_byte_grammars_meet_whether_or_not_they_read_spaces():
+    accented = pynini.union(pynini.cross("b", "é"), "é").closure()
+    assert str(wp.Pipeline(accented, pynini.union("é", " ").closure()).decode("b")) == "é"

@@ -136,7 +136,12 @@ def test_real_files(corpora):
 
 @pytest.mark.parametrize(
     "text",
-    ["0.1\t0.2\t55\n0.2\t0.5\t21\n", "55 0.1 0.2\n21 0.2 0.5\n", "tmin text tmax\n0.1 55x 0.2\n"],
+    [
+        "0.1\t0.2\t55\n0.2\t0.5\t21\n",
+        "55 0.1 0.2\n21 0.2 0.5\n",
+        "tmin text tmax\n0.1 55 0.2\n0.2 a b 0.5\n",
+        "0.1 55 0.2\n0.2 21 0.5\n",
+    ],
 )
 def test_the_order_of_columns_is_found(write, text):
     label, start, end = next(iter(wp.read_tier(write("tones.txt", text))))

@@ -1,5 +1,7 @@
 """Unspaced IPA is read in a model's own phones, and as dictionaries write it."""
 
+import json
+
 import pytest
 from conftest import DATA
 from test_every_model import made
@@ -78,6 +80,35 @@ def test_a_stray_line_does_not_change_the_notation(cli):
 
 
 def test_a_dictionary_with_slashes_and_a_german_header(write):
-    path = write("words.csv", "Wort;Lautung\nHaus;/haʊs/\nMaus;[maʊs]\n")
+    path = write("words.csv", "Wort;Lautung\nHaus;/haʊs/\nMaus;/maʊs/\n<n>;[n]\n")
     lexicon = wp.Lexicon.read(path, split="ipa")
-    assert (lexicon.words, lexicon.entries[1]) == (["Haus", "Maus"], [*"maʊs"])
+    assert (lexicon.words, lexicon.entries[1]) == (["Haus", "Maus", "<n>"], [*"maʊs"])
+    assert lexicon.entries[2] == [*"[n]"]
+
+
+def test_a_saved_lexicon_is_still_read_in_the_models_phones(tmp_path):
+    edits = wp.EditModel.train([("g a: t", "g a: t"), ("t aɪ", "t aɪ")] * 3)
+    for word in ("ɡaːt", "taɪ"):
+        wp.Lexicon.of([word], split="ipa").save(tmp_path / "m")
+        (found,) = edits.find(word, wp.load(tmp_path / "m"), split="ipa")
+        assert found.cost == pytest.approx(edits.distance(word, word, split="ipa"))
+
+
+def test_a_recogniser_learns_in_its_lexicons_phones():
+    lexicon = wp.Lexicon.of({"might": "m aɪ t", "tight": "t aɪ t"})
+    spaced = wp.Recognizer.train([("might", "t aɪ t")], lexicon)
+    unspaced = wp.Recognizer.train([("might", "taɪt")], lexicon, split="ipa")
+    assert unspaced.recognize_top("taɪt", 2, split="ipa") == spaced.recognize_top("t aɪ t", 2)
+
+
+def test_a_large_channel_keeps_its_diphthongs():
+    phones = [letter + mark for letter in "ptkbdmnszaeiou" for mark in ["", *"ːʰʲʷˠˤ"]]
+    channel = wp.Channel.untrained([*phones, "aɪ"])
+    assert str(channel.decode("taɪm", split="ipa")) == "t aɪ m"
+    assert channel.sample(1, "taɪm", split="ipa")[0][0] == ("t", "aɪ", "m")
+
+
+def test_each_scored_word_has_its_cost(cli):
+    cli("train", "ngram", "-o", "m", text="t aɪ m\n")
+    found = cli("score", "-m", "m", "--split", "ipa", "--format", "jsonl", text="taɪm\n")
+    assert json.loads(found.out)["words"] == ["t", "aɪ", "m", "</s>"]

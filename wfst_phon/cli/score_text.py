@@ -26,7 +26,8 @@ def answer(
         blank = np.diff(scores.offsets) == 2
         blank[blank] = [not lines[row].strip() for row in np.flatnonzero(blank).tolist()]
     else:
-        batch = parse_sequences(block, split, known=model.vocabulary.ids.__contains__)
+        known = model.vocabulary.ids.__contains__
+        batch = model.words_in(parse_sequences(block, split, known=known))
         scores, blank = model.word_scores(batch), batch.lengths == 0
     costs = scores.totals() if engine == "native" else model.score_many(batch, engine=engine)
     if form == "jsonl":

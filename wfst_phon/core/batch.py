@@ -133,10 +133,8 @@ class Batch:
 
     def to_saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         ids = self.ids.astype(np.min_scalar_type(len(self.forms)))
-        return {"spellings": self.spellings, "forms": self.forms}, {
-            "ids": ids,
-            "offsets": self.offsets,
-        }
+        facts = {"spellings": self.spellings, "forms": self.forms, "from_ipa": self.from_ipa}
+        return facts, {"ids": ids, "offsets": self.offsets}
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Batch":
@@ -150,7 +148,7 @@ class Batch:
             and not forms[0]
         ):
             raise ValueError("inconsistent sequences")
-        return cls(spellings, forms, ids, offsets)
+        return cls(spellings, forms, ids, offsets, bool(manifest.get("from_ipa")))
 
     def first_row_with(self, spelling: str) -> int | None:
         if spelling not in self.spellings[1:]:

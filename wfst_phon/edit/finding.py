@@ -65,7 +65,7 @@ class Finder:
         radius, entries = self.alphabets.radius, self.lexicon.entries
         if entries.from_ipa:
             entries = self.alphabets.phones[not self.invert].read(entries)
-            if len(entries.ids) < len(self.lexicon.entries.ids):
+            if entries.forms != self.lexicon.entries.forms:
                 self.lexicon = Lexicon(entries, self.lexicon.words, self.lexicon.costs)
         self._query_radius = 0 if self.invert else radius
         self._by_states = self.total or self.model.has_memory or radius > self._query_radius

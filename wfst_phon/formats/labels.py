@@ -78,11 +78,17 @@ def read_recordings(
     return {name_of(path): file.rows()}
 
 
-def _as_times(cells: list[tuple[int, list[str]]], column: int) -> tuple[int, int]:
-    """How much this column and the next look like starts and ends: they meet, and have decimals."""
-    rows = [row for _, row in cells[:200] if len(row) > 1]
-    meeting = sum(a[column + 1] == b[column] for a, b in pairwise(rows))
-    return meeting, sum(not row[at].isdecimal() for row in rows for at in (column, column + 1))
+def _as_times(cells: list[tuple[int, list[str]]], start: int, end: int) -> tuple[int, ...]:
+    """How much these columns look like times: numbers, which meet, and which have decimals.
+
+    Labels may be numbers too, as for tones.
+    """
+    times = [(row[start], row[end]) for _, row in cells[:200] if len(row) > 1]
+    return (
+        sum(is_number(a) and is_number(b) for a, b in times),
+        sum(one[1] == other[0] for one, other in pairwise(times)),
+        sum(not time.isdecimal() for both in times for time in both),
+    )
 
 
 @dataclass
@@ -96,16 +102,11 @@ class _File:
         """`label start end`, `start label end`, or `start end label` as HTK and Audacity write."""
         cells = [(n, line.split()) for n, line in self._body()]
         timed = self.suffix in _WHOLE_TIMES
-        leads, trails = (
-            sum(len(row) > 1 and all(map(is_number, row[part])) for _, row in cells[:200])
-            for part in (slice(2), slice(-2, None))
-        )
-        times_first = leads + timed > trails
-        if leads == trails > 0 and not timed:  # the labels are numbers too, as for tones
-            times_first = _as_times(cells, 0) > _as_times(cells, -2)
-        if not (leads or trails) and all(len(row) == 3 for _, row in cells):
-            cells = [(n, [label, start, end]) for n, (start, label, end) in cells]  # Praat's tables
-            times_first = False
+        layouts = [(0, 1), (-2, -1)] if timed else [(-2, -1), (0, 1), (0, -1)]
+        columns = max(layouts, key=lambda own: _as_times(cells, *own)[: 1 if timed else None])
+        times_first = columns == (0, 1)
+        if columns == (0, -1):  # as in Praat's tables
+            cells = [(n, [*row[1:-1], *row[:1], *row[1:][-1:]]) for n, row in cells]
         rows = []
         for n, row in cells:
             if len(row) < 2:

@@ -20,7 +20,7 @@ FORMATS = ("auto", "entries", "dictionary", "lexiconp")
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _COMMENT = re.compile(r"\s#\s")
-_BRACKETED = re.compile(r"/[^/]+/|\[[^][]+\]")
+_BRACKETED = re.compile(r"/([^/]+)/ *"), re.compile(r"\[([^][]+)\] *")
 _COUNTED = re.compile(r"\S+ +\d+")  # a line of a frequency list
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.\s]\d{3})+")  # thousands, as some countries write them
 _SAMPLE = 20_000  # lines that settle the layout
@@ -188,10 +188,14 @@ class _Rows:
 
     def cut_brackets(self) -> None:
         """Dictionaries write /haʊs/ or [haʊs], but one entry such as [noise] is a symbol."""
-        sample = self.texts[:: len(self.texts) // 500 + 1]
-        if any(self.words) and np.mean([bool(_BRACKETED.fullmatch(t)) for t in sample]) > 0.8:
-            log.warning(f"{self.source}: removing the slashes or brackets around the entries")
-            self.texts = [text[1:-1] if _BRACKETED.fullmatch(text) else text for text in self.texts]
+        rows = [row for row, word in enumerate(self.words) if word and word[0] not in "<["]
+        for wrapped in _BRACKETED if rows else ():
+            sample = (self.texts[row] for row in rows[:: len(rows) // 500 + 1])
+            if np.mean([bool(wrapped.fullmatch(text)) for text in sample]) > 0.8:
+                log.warning(f"{self.source}: removing the slashes or brackets around the entries")
+                for row in rows:
+                    if found := wrapped.fullmatch(self.texts[row]):
+                        self.texts[row] = found[1]
 
     def costs(self) -> tuple[np.ndarray, bool]:
         """-log of each probability or, if any number is above 1, of each count's share."""

@@ -163,7 +163,8 @@ class Decoder:
         whole, given = bool(job.whole[0]), tuple(job.copies(np.arange(1))[0])
         if self._writes != "symbols":
             paths = [(v, tuple(unspell_one([*w], self._writes, whole))) for v, w in paths]
-        return paths if self._reads == "symbols" else [(given, w) for _, w in paths]
+        has_choices = len(job.given.costs) > len(given)
+        return paths if has_choices else [(given, w) for _, w in paths]
 
     def _short(self, line: Any, split: str, beam: float, top: int | None) -> list[Hypothesis]:
         """Nothing where the general search is needed, if only to explain what is wrong."""
@@ -205,7 +206,7 @@ class Decoder:
         """Those that may reach a speller which has no arcs for them."""
         if self._spellable is None:
             return set()
-        return {*(forms if self._reads == "symbols" else "".join(forms))} - self._spellable
+        return {*forms} - self._spellable
 
     def _is_loose(self, split: str) -> bool:
         """Whether the text is to be cut only after the grammar that begins the chain."""

@@ -28,6 +28,7 @@ def joined(
     """
     chain, passing = [machines[0]], set(strangers)
     for n, (left, right) in enumerate(pairwise(machines), 1):
+        differ = left.tokens.partition("-")[0] != right.tokens.partition("-")[0]
         if left.tokens == "symbols":
             passing = {*left.used("output"), *(passing if left.copies else ())}
         elif right.tokens == "symbols" and written is not None:
@@ -38,14 +39,10 @@ def joined(
         elif right.tokens == "symbols":
             passing |= {*right.used("input")}
             chain.append(inverted(_speller(passing, left.tokens, True)))
-        elif left.tokens != right.tokens:  # two kinds of grammar meet character by character
-            passing = {
-                *"".join(passing),
-                *_characters(left, "output"),
-                *_characters(right, "input"),
-            }
+        elif differ:  # bytes and characters meet character by character
+            passing = _characters(left, "output") | _characters(right, "input")
             chain.append(inverted(_speller(passing, left.tokens, False)))
-        if left.tokens != right.tokens and right.tokens != "symbols":
+        if differ and right.tokens != "symbols":
             chain.append(_speller(passing, right.tokens, left.tokens == "symbols"))
         chain.append(right)
     return chain

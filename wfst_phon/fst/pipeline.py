@@ -27,7 +27,12 @@ class _Part(NamedTuple):
     ) -> list[Machine]:
         if self.stage.flexible:
             inputs, outputs = (writes, reads) if self.inverted else (reads, writes)
-            lexicon = None if self.inverted else lines
+            # Without lines, each symbol by itself shows what the machine can read.
+            lexicon = (
+                None
+                if self.inverted or lines is None
+                else lines or Batch.whole(inputs or self.stage.inputs)
+            )
             found = [Machine(self.stage.to_arrays(inputs=inputs, outputs=outputs, lexicon=lexicon))]
         else:
             found = self.stage.machines()

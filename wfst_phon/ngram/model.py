@@ -155,7 +155,7 @@ class NgramModel(Stage, Saved):
     ) -> np.ndarray:
         """Each sentence's cost. The first large batch builds a hash table, which is kept."""
         if check_engine(engine) == "openfst":
-            return self._score_by_openfst(Batch.of(sentences, split), jobs)
+            return self._score_by_openfst(self.words_in(sentences, split=split), jobs)
         threads(jobs)
         if isinstance(sentences, Batch | str):
             return self.word_scores(sentences).totals()
@@ -190,9 +190,13 @@ class NgramModel(Stage, Saved):
                 ids, offsets = self.table.index.encode("\n".join([*rows, ""]))
                 if len(offsets) == len(rows) + 1:  # or else one holds a line feed
                     return WordScores(self.table, ids, offsets, indexed)
-        batch = Batch.of(rows, split)
-        tokens = with_tags(self._phones.read(batch) if batch.from_ipa else batch)
+        tokens = with_tags(self.words_in(rows, split=split))
         return WordScores(self.table, self.vocabulary.encode(tokens), tokens.offsets, indexed)
+
+    def words_in(self, sentences: Sentences, *, split: str = "space") -> Batch:
+        """Each sentence's symbols. In unspaced IPA, those that spell a known one stay together."""
+        batch = Batch.of(sentences, split)
+        return self._phones.read(batch) if batch.from_ipa else batch
 
     def perplexity(self, sentences: Sentences, *, split: str = "space") -> Perplexity:
         """Totals over a text, with and without its unknown words."""

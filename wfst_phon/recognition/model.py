@@ -11,6 +11,7 @@ import numpy as np
 from wfst_phon.core.arrays import distinct, offsets_of, ranges, soft_minima
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_top
+from wfst_phon.core.compounds import KnownPhones
 from wfst_phon.core.errors import excerpt, log
 from wfst_phon.core.model_file import Contents, Saved, flat, nest, unnest
 from wfst_phon.core.pairs import Pairs, PairsLike
@@ -94,6 +95,8 @@ class Recognizer(Stage, Saved):
         others = {"features": features, "viterbi": viterbi, "iterations": iterations}
         options |= {name: value for name, value in others.items() if value is not None}
         packed = Pairs.of(pairs, f"space,{split}")
+        if packed.w.from_ipa and isinstance(lexicon, Lexicon):
+            packed = replace(packed, w=KnownPhones(lexicon.symbols).read(packed.w))
         return cls(*training.train(packed, lexicon, method, edits, options, jobs, progress))
 
     @property

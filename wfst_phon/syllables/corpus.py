@@ -82,7 +82,7 @@ def check_corpus(
 def with_stresses(words: Batch, begins: np.ndarray, phones: Phones) -> np.ndarray:
     """Dictionaries leave out the boundary before a stress mark, as in `ɪkˈspleɪn`.
 
-    A mark between a consonant and its vowel is another convention, and tells nothing.
+    Where marks also stand within syllables, one between a consonant and a vowel tells nothing.
     """
     roles = np.array([Role.UNKNOWN, *map(phones.role, words.forms[1:])])
     if Role.STRESS not in roles:
@@ -92,8 +92,10 @@ def with_stresses(words: Batch, begins: np.ndarray, phones: Phones) -> np.ndarra
     firsts[words.offsets[:-1][words.lengths > 0]] = True
     before = np.cumsum(nucleus) - nucleus
     closes = before > np.maximum.accumulate(before * firsts)  # its syllable has a nucleus already
-    is_placed = (np.roll(nucleus, 1) | ~np.roll(nucleus, -1)) & ~np.roll(firsts, -1)
-    return begins | (stress & closes & is_placed)
+    marks = stress & closes & ~np.roll(firsts, -1)
+    if (stress & ~closes & ~firsts).any():
+        marks &= np.roll(nucleus, 1) | ~np.roll(nucleus, -1)
+    return begins | marks
 
 
 def _check_symbols(lines: Transcriptions, words: Batch) -> None:
