@@ -23,12 +23,14 @@ class Run(NamedTuple):
         return f"{self.seconds:.{1 + (self.seconds < 1)}f} s, {self.megabytes:.0f} MB"
 
 
-def best_time(job: Callable[[], object], repeats: int = 5) -> float:
+def best_time(
+    job: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> float:
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         job()
-        times.append(time.perf_counter() - began)
+        times.append(clock() - began)
     return min(times)
 
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 import phonetisaurus
-from common import CORPORA, cmudict_pairs, run, write_lines
-
-from wfst_phon.formats.text import read_lines
+from common import cmudict_pairs, corpus_lines, run, write_lines
 
 HOME = Path(phonetisaurus.__file__).parent
 LIBRARIES = {"LD_LIBRARY_PATH": str(HOME / "lib/x86_64")}
@@ -21,8 +19,8 @@ def entries(name: str) -> list[list[tuple[str, str]]]:
         pairs = cmudict_pairs()
         held = {*sorted({word for word, _ in pairs})[::10]}
         return [[pair for pair in pairs if (pair[0] in held) == test] for test in (False, True)]
-    stem = f"{CORPORA}/align/wikipron_{name}"
-    files = (read_lines(f"{stem}.{part}") for part in ("train.tsv.gz", "test.tsv"))
+    stem = f"align/wikipron_{name}"
+    files = (corpus_lines(f"{stem}.{part}") for part in ("train.tsv.gz", "test.tsv"))
     return [[(v.replace(" ", ""), w) for v, w in (x.split("\t") for x in f)] for f in files]
 
 

@@ -11,10 +11,11 @@ import shlex
 import tempfile
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import kenlm
-from common import COMMAND, Run, heading, row, run, write_lines
+from common import COMMAND, Run, best_time, heading, row, run, write_lines
 from restore_accuracy import corpus
 
 from wfst_phon.loading import load
@@ -30,13 +31,7 @@ def clock():
     return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def least_time(job, repeats=5):
-    times = []
-    for _ in range(repeats):
-        began = clock()
-        job()
-        times.append(clock() - began)
-    return min(times)
+least_time = partial(best_time, clock=clock)
 
 
 def shell(line, repeats=2):

@@ -5,9 +5,8 @@ Needs the corpora in WFST_PHON_CORPORA. Give `punctuation`, `case` or `english` 
 
 import sys
 
-from common import CORPORA, heading, row
+from common import corpus_lines, heading, row
 
-from wfst_phon.formats.text import read_lines
 from wfst_phon.restore.evaluation import score_case, score_punctuation
 from wfst_phon.restore.punctuation import Punctuator
 from wfst_phon.restore.truecase import Truecaser
@@ -16,8 +15,8 @@ MIX = "tatoeba-en", "sgd", "commonvoice-en"
 
 
 def corpus(name, part):
-    paths = (CORPORA / f"text/{each}.{part}.txt.gz" for each in (MIX if name == "mix" else [name]))
-    return [line for path in paths for line in read_lines(path)]
+    names = MIX if name == "mix" else [name]
+    return [line for each in names for line in corpus_lines(f"text/{each}.{part}.txt.gz")]
 
 
 def bare(lines):
