@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce, wraps
 from typing import Any
 
@@ -41,14 +42,21 @@ def symbol(*names: str, **settings: Any) -> Callable:
     return click.option(*names, metavar="SYMBOL", callback=_one_symbol, **settings)
 
 
+@contextmanager
+def reported_as(kind: type[click.UsageError]) -> Iterator[None]:
+    """Makes what a check in the library finds a fault in the command line."""
+    try:
+        yield
+    except ValueError as error:
+        raise kind(str(error)) from None
+
+
 def split(columns: int = 2, each: str = "each column") -> Callable:
     def check(context: click.Context, option: click.Parameter, value: str) -> str:
         from wfst_phon.core.splitting import column_modes
 
-        try:
+        with reported_as(click.BadParameter):
             column_modes(value, columns)
-        except ValueError as error:
-            raise click.BadParameter(str(error)) from None
         return value
 
     more = f" Or one for {each}: chars,space." if columns > 1 else ""

@@ -63,10 +63,8 @@ def checked_settings(given: dict[str, Any]) -> dict[str, Any]:
 
     some = given.pop("tied_components")
     given |= {"tied": given["tied"] or some, "smoothing": not given.pop("no_smoothing")}
-    try:
+    with options.reported_as(click.UsageError):
         Settings(**given)
-    except ValueError as error:
-        raise click.UsageError(str(error)) from None
     return given
 
 

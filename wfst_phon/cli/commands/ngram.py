@@ -20,10 +20,8 @@ def _counts(context: click.Context, option: click.Parameter, value: str) -> list
 def _size(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
     from wfst_phon.ngram.corpus import byte_size
 
-    try:
+    with options.reported_as(click.BadParameter):
         return None if value is None else byte_size(value)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
 
 
 @click.command("ngram")
@@ -117,10 +115,8 @@ def train_ngram(
 
     if mix_weight is not None and mix is None:
         raise click.UsageError("--mix-weight goes with --mix")
-    try:
+    with options.reported_as(click.UsageError):
         Smoothing(how["smoothing"], discount=how["discount"]).check()
-    except Error as error:
-        raise click.UsageError(str(error)) from None
     check_output(output, [*sources, vocabulary, mix])
     other, words = mix and load(mix, "ngram"), None
     if vocabulary is not None:

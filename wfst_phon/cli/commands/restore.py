@@ -16,10 +16,8 @@ if TYPE_CHECKING:
 def _checked_marks(context: click.Context, option: click.Parameter, value: str) -> str:
     from wfst_phon.restore.gaps import check_marks
 
-    try:
+    with options.reported_as(click.BadParameter):
         return check_marks(value)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
 
 
 _marks = click.option(

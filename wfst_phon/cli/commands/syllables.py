@@ -67,10 +67,8 @@ def train_syllables(
     from wfst_phon.syllables.model import Syllabifier
     from wfst_phon.syllables.training import Settings
 
-    try:
+    with options.reported_as(click.UsageError):
         Settings(**settings, onsets=onsets is not None)
-    except ValueError as error:
-        raise click.UsageError(str(error)) from None
     check_output(output, [*sources, nuclei, onsets])
     lists = _read_lists(nuclei, onsets, split)
     words = read_transcriptions(*sources, split=split)

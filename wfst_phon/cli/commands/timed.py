@@ -23,10 +23,8 @@ def _each_side(name: str, help: str, **settings: Any) -> Callable:
 def _unit(context: click.Context, option: click.Parameter, value: str | None) -> float | None:
     from wfst_phon.formats.labels import per_second
 
-    try:
+    with options.reported_as(click.BadParameter):
         return None if value is None else per_second(value)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
 
 
 @click.command("align-timed")
