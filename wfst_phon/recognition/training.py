@@ -1,5 +1,6 @@
 """EM over a lexicon's weights and the edit costs together, the prototype being hidden."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ def train(
     samples = _samples(pairs)
     lexicon = _covering(lexicon, samples)
     symbols = {*lexicon.symbols, *samples.observed.forms[1:]}
-    edits = _chosen(edits, method, {*options}, _suit_features(symbols, lexicon))
+    edits = _chosen(edits, method, {*options}, lambda: _suit_features(symbols, lexicon))
     word, numbers = lexicon.word_ids
     said = np.array([numbers[name] for name in samples.words])
     order, offsets = np.argsort(word, kind="stable"), offsets_of(np.bincount(word))
@@ -127,13 +128,13 @@ def _suit_features(symbols: set[str], lexicon: Lexicon) -> bool:
 
 
 def _chosen(
-    edits: str | EditModel | None, method: str, options: set[str], suited: bool
+    edits: str | EditModel | None, method: str, options: set[str], suited: Callable[[], bool]
 ) -> str | EditModel:
     """Features, which are the more accurate, unless something rules them out."""
     shaped = options - _CHANNEL_OPTIONS
     if edits is None:
-        plain = shaped or method == "paper" or not suited
-        edits = "plain" if plain and "features" not in options else "features"
+        plain = "features" not in options and (shaped or method == "paper" or not suited())
+        edits = "plain" if plain else "features"
     if not (isinstance(edits, EditModel) or edits in ("plain", "features")):
         raise Error(f"edits is plain, features or an edit model, not {edits!r}")
     if method == "paper" and edits != "plain":
