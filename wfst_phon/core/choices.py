@@ -55,6 +55,14 @@ class Choices:
     def __len__(self) -> int:
         return len(self.lines) - 1
 
+    def has_alternatives(self) -> bool:
+        """Whether any position holds other than exactly one symbol."""
+        return bool((self.options.lengths != 1).any() or not self.options.ids.all())
+
+    def symbols(self) -> Batch:
+        """The lines as plain sequences, if they have no alternatives."""
+        return self.options.with_ids(self.options.ids, self.lines)
+
     def take(self, rows: np.ndarray) -> "Choices":
         lengths = self.lines[rows + 1] - self.lines[rows]
         positions = ranges(self.lines[rows], lengths)

@@ -122,10 +122,9 @@ def _check_product(left: FstArrays, right: FstArrays, limit: int) -> None:
         nonlocal arcs
         wanted = states << 32 | labels
         starts, ends = keys[k].searchsorted(wanted), keys[k].searchsorted(wanted, "right")
-        check_size(arcs := arcs + (ends - starts).sum(), limit)
-        return sides[k].arcs["target"][ranges(starts, ends - starts)].astype(
-            np.int64
-        ), ends - starts
+        counts = ends - starts
+        check_size(arcs := arcs + counts.sum(), limit)
+        return sides[k].arcs["target"][ranges(starts, counts)].astype(np.int64), counts
 
     while len(waiting):
         pairs, reached = np.stack([waiting >> 32, waiting & 0xFFFFFFFF]), []

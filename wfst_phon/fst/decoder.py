@@ -71,13 +71,13 @@ class Decoder:
         # The last network that some lines needed. It is replaced whole, as threads share it.
         self._last: tuple[object, Network] = None, self._network
         self._reads, self._writes = machines[0].tokens, machines[-1].tokens
-        self._spellable = spellable(machines)
         self._open = {  # the stages that read any word from a grammar, with the chain before each
             n: (Decoder(machines[:n]), {*right.used("input")})
             for n, (left, right) in enumerate(pairwise(machines), 1)
             if left.tokens != "symbols" == right.tokens and right.unknown[0] > 0
         }
         self.rebuilds = len(self._network.machines) > len(machines)  # perhaps, for some lines
+        self._spellable = spellable(machines) if self.rebuilds else None
         self._idle: list[ShortLines] = []  # a thread takes one, and puts it back
 
     def __reduce__(self) -> tuple:
@@ -214,10 +214,9 @@ class Decoder:
 
     def _network_for(self, given: Choices, split: str, beam: float | None) -> Network:
         if self.narrowed:
-            own = given.options
-            if (own.lengths != 1).any() or not own.ids.all():
+            if given.has_alternatives():
                 raise Error("a first stage with this many contexts cannot take alternatives")
-            narrow = Decoder(self.narrowed(own.with_ids(own.ids, given.lines)))
+            narrow = Decoder(self.narrowed(given.symbols()))
             return narrow._network_for(given, split, beam)
         strangers, loose = self._strangers(given.options.forms[1:]), self._is_loose(split)
         written = {}
@@ -235,7 +234,7 @@ class Decoder:
         given = Choices.of(lines, split)
         if not given.options.from_ipa:
             return given
-        words = self._phones.read(given.options.with_ids(given.options.ids, given.lines))
+        words = self._phones.read(given.symbols())
         return Choices.of(words).placed(given.source, given.line_numbers)
 
     @cached_property
@@ -254,10 +253,10 @@ class Decoder:
         given = read = self._choices(lines, self.split_for(split))
         whole, owners = np.zeros(len(given), np.bool_), None
         if self._reads != "symbols":
-            whole, own = (np.diff(given.lines) == 1) & (split == "space"), given.options
-            if (own.lengths != 1).any() or given.costs.any() or not own.ids.all():
+            whole = (np.diff(given.lines) == 1) & (split == "space")
+            if given.has_alternatives() or given.costs.any():
                 raise Error("alternatives need a first stage with symbol tables")
-            letters, owners = spell(own.with_ids(own.ids, given.lines), self._reads)
+            letters, owners = spell(given.symbols(), self._reads)
             read = Choices.of(letters)
         network, own = self._network_for(given, split, beam), read.options
         symbols = np.array(network.number(own.forms))

@@ -11,6 +11,7 @@ import numpy as np
 
 from wfst_phon.core.arrays import distinct_rows, offsets_of, take_rows
 from wfst_phon.fst.arrays import FstArrays, arc_dtype
+from wfst_phon.fst.letters import is_spaced
 from wfst_phon.fst.machine import Machine
 
 PENALTY = 500.0
@@ -81,7 +82,7 @@ def byte_machine(machine: Machine) -> FstArrays:
             .add(1, 0, _SPACE, 2)
         )
         fst = before.fst(0, [0, 2]) @ fst @ after.fst(0, [0, 1])
-    elif machine.tokens.endswith("unspaced"):  # spaces are taken out, and put back after
+    elif not is_spaced(machine.tokens):  # spaces are taken out, and put back after
         before = (
             _Builder(2).add([[0], [1]], _LETTERS, _LETTERS, [[0], [1]]).add([0, 1], _SPACE, 0, 1)
         )
