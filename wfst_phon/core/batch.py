@@ -110,6 +110,10 @@ class Batch:
     def take(self, rows: np.ndarray) -> "Batch":
         return self.with_ids(*take_rows(self.ids, self.offsets, rows))
 
+    def keeping(self, wanted: np.ndarray) -> "Batch":
+        """The same rows, with only the symbols that `wanted` marks."""
+        return self.with_ids(self.ids[wanted], offsets_of(wanted)[self.offsets])
+
     def normalized(self) -> "Batch":
         """Spelt as it is matched."""
         return Batch(self.forms, self.forms, self.ids, self.offsets)

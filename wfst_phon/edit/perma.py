@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from wfst_phon.core.arrays import distinct_rows, offsets_of, sum_by_key
+from wfst_phon.core.arrays import distinct_rows, sum_by_key
 from wfst_phon.core.batch import Batch
 from wfst_phon.core.errors import Error, log
 from wfst_phon.core.pairs import Pairs
@@ -53,7 +53,7 @@ def without_symbol(pairs: Pairs, symbol: str | None) -> Pairs:
 
     def without(side: Batch) -> Batch:
         keep = np.array([form != nfc(symbol or "") for form in side.forms])[side.ids]
-        return side.with_ids(side.ids[keep], offsets_of(keep)[side.offsets])
+        return side.keeping(keep)
 
     return replace(pairs, v=without(pairs.v), w=without(pairs.w)) if symbol else pairs
 

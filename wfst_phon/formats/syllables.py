@@ -97,7 +97,7 @@ def _mixed(usual: Batch, other: Batch, where: np.ndarray) -> Batch:
 def without_boundaries(batch: Batch) -> tuple[Batch, np.ndarray]:
     """The phones alone, and whether a boundary stood before each, other than a word's first."""
     dots = np.array([form == BOUNDARY for form in batch.forms])[batch.ids]
-    phones = batch.with_ids(batch.ids[~dots], offsets_of(~dots)[batch.offsets])
+    phones = batch.keeping(~dots)
     begins = np.append(False, dots[:-1])[: len(dots)][~dots]
     begins[phones.offsets[:-1][phones.lengths > 0]] = False
     return phones, begins

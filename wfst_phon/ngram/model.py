@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols
 from wfst_phon.core.checks import check_engine
 from wfst_phon.core.compounds import KnownPhones
@@ -178,7 +177,7 @@ class NgramModel(Stage, Saved):
         if np.isin(tagged.forms, [START, END])[tagged.ids].sum() > 2 * len(batch):
             raise Error("the engine openfst takes <s> and </s> only at the ends of a line")
         is_word = ~np.isin(batch.forms, [START, END])[batch.ids]
-        bare = batch.with_ids(batch.ids[is_word], offsets_of(is_word)[batch.offsets])
+        bare = batch.keeping(is_word)
         return self.decode_many(bare, engine="openfst", keep_going=True, jobs=jobs).costs
 
     def word_scores(self, sentences: Sentences, *, split: str = "space") -> WordScores:
@@ -226,18 +225,23 @@ class NgramModel(Stage, Saved):
 
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        words = unpack_text(arrays["words"])
-        links = (flat(arrays[name], np.int32) for name in ("word", "first", "suffix"))
-        trie = Trie(Vocabulary(words), [int(size) for size in manifest["levels"]], *links)
-        cost, backoff = (flat(arrays[name], np.float32) for name in ("cost", "backoff"))
-        if not (
-            trie.vocabulary.words == words
-            and trie.is_sound()
-            and (len(cost), len(backoff)) == (len(trie), trie.histories)
-            and cost.min() > -np.inf < backoff.min()  # false of NaN too
-        ):
-            raise ValueError("inconsistent n-grams")
-        return cls(NgramTable(trie, cost, backoff), dict(manifest["settings"]))
+        return cls(checked_table(manifest, arrays), dict(manifest["settings"]))
+
+
+def checked_table(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> NgramTable:
+    """Saved n-grams, refused unless kernels can walk them within bounds."""
+    words = unpack_text(arrays["words"])
+    links = (flat(arrays[name], np.int32) for name in ("word", "first", "suffix"))
+    trie = Trie(Vocabulary(words), [int(size) for size in manifest["levels"]], *links)
+    cost, backoff = (flat(arrays[name], np.float32) for name in ("cost", "backoff"))
+    if not (
+        trie.vocabulary.words == words
+        and trie.is_sound()
+        and (len(cost), len(backoff)) == (len(trie), trie.histories)
+        and cost.min() > -np.inf < backoff.min()  # false of NaN too
+    ):
+        raise ValueError("inconsistent n-grams")
+    return NgramTable(trie, cost, backoff)
 
 
 def _spaced(words: Sequence[str]) -> str | None:

@@ -76,9 +76,7 @@ def train(
         unled = np.ones(len(sentences.ids), np.bool_)
         firsts = sentences.offsets[:-1]
         unled[firsts] = sentences.ids[firsts] < len(words.forms)
-        flowing = _joined(
-            sentences.with_ids(sentences.ids[unled], offsets_of(unled)[sentences.offsets])
-        )
+        flowing = _joined(sentences.keeping(unled))
         lm, running = (trained_lm(t, method, order, min_count) for t in (sentences, flowing))
         return replace(model(lm), running_lm=running)
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch
-from wfst_phon.core.model_file import Contents, flat, unpack_text
-from wfst_phon.ngram.model import NgramModel
+from wfst_phon.core.model_file import Contents, flat
+from wfst_phon.ngram.model import NgramModel, checked_table
 from wfst_phon.ngram.table import NgramTable
 from wfst_phon.ngram.trie import Trie
-from wfst_phon.ngram.vocabulary import Vocabulary
 
 
 def trained_lm(sentences: Batch, method: str, order: int, min_count: int) -> NgramModel:
@@ -37,15 +36,9 @@ def packed_lm(lm: NgramModel) -> Contents:
 
 
 def unpacked_lm(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> NgramModel:
-    words, word = unpack_text(arrays["words"]), flat(arrays["word"], np.int32)
     first = (1 + offsets_of(flat(arrays["children"], np.int32))).astype(np.int32)
-    parts = Vocabulary(words), [int(size) for size in facts["levels"]], word, first
-    cost, backoff = (flat(arrays[name], np.float32) for name in ("cost", "backoff"))
-    if not (
-        parts[0].words == words
-        and Trie(*parts, np.zeros_like(word)).is_sound()  # before a kernel walks it
-        and (len(cost), len(backoff)) == (len(word), len(first) - 1)
-        and cost.min() > -np.inf < backoff.min()
-    ):
-        raise ValueError("inconsistent n-grams")
-    return NgramModel(NgramTable(Trie.linked(*parts), cost, backoff), dict(facts["settings"]))
+    links = {"first": first, "suffix": np.zeros(arrays["word"].size, np.int32)}
+    table = checked_table(facts, arrays | links)  # before a kernel finds the true suffixes
+    own = table.trie
+    trie = Trie.linked(own.vocabulary, own.levels, own.word, own.first)
+    return NgramModel(NgramTable(trie, table.cost, table.backoff), dict(facts["settings"]))

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from wfst_phon.core.arrays import offsets_of
 from wfst_phon.core.batch import Batch, Symbols, forms_of
 from wfst_phon.core.compounds import compounds, rejoin_word, rejoined
 from wfst_phon.core.model_file import Contents, Saved, nest, read_model, unnest
@@ -188,7 +187,7 @@ class Syllabifier(Stage, Saved):
         read = replace(given, forms=forms, from_ipa=False)
         if any(marks):
             kept = np.array([mark is None for mark in marks])[given.ids]
-            read = read.with_ids(read.ids[kept], offsets_of(kept)[read.offsets])
+            read = read.keeping(kept)
         return given, read, marks
 
     def _results(
